@@ -8,8 +8,11 @@
 #include "runtime_stub/formats.h"
 #include "runtime_stub/scalars.h"
 
-#if defined(__GNUC__)
+/* Without an optimiser, forced inlining only swells the code, the stack and the compile time. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
 #define OX_INLINE static inline __attribute__((always_inline, unused))
+#elif defined(__GNUC__)
+#define OX_INLINE static inline __attribute__((unused))
 #else
 #define OX_INLINE static inline
 #endif
