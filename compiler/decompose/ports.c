@@ -157,7 +157,7 @@ static void bind_output(Decomposer *d, const OnnxValue *output)
 
     form.is_optional = holds_optional(port.holder);
     append_parts(d->m, binding, form, &d->m->main->outputs);
-    for (port.part = PART_ELEMENTS; port.part <= PART_PRESENT; port.part++)
+    for (port.part = PART_ELEMENTS; port.part < PART_COUNT; port.part++)
         if (has_part(port.holder, port.part))
             list_add(d->m->arena, &d->interface.outputs, port);
 }

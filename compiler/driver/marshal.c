@@ -58,6 +58,12 @@ static const Tensor *pack_part(Arena *arena, const Port *port, const Value *v, c
     return new_tensor(arena, v->type, smallest);
 }
 
+/* Whether port `p` is a further part of the same ONNX input or output as the one before it. */
+static bool continues(const Port *ports, int count, int p)
+{
+    return p < count && ports[p].part != PART_ELEMENTS;
+}
+
 const Tensor **pack_inputs(Arena *arena, const Interface *interface, const Model *model,
                            const InputFacts *facts)
 {
@@ -69,7 +75,7 @@ const Tensor **pack_inputs(Arena *arena, const Interface *interface, const Model
         do {
             tensors[p] = pack_part(arena, &interface->inputs.items[p],
                                    interface->graph->inputs.items[p], facts[i].sample);
-        } while (++p < interface->inputs.count && interface->inputs.items[p].part != PART_ELEMENTS);
+        } while (continues(interface->inputs.items, interface->inputs.count, ++p));
     }
     return tensors;
 }
@@ -97,20 +103,18 @@ const Datum *unpack_outputs(Arena *arena, const Interface *interface, const Mode
     Datum *data = NEW_ARRAY(arena, Datum, model->graph->outputs.count);
     const Port *ports = interface->outputs.items;
 
-    for (int i = 0; i < model->graph->outputs.count; i++) {
-        Holder holder = ports->holder;
-        int parts = 1 + holds_sequence(holder) + holds_optional(holder);
-        const Tensor *elements = in_type(arena, tensors[0], TYPE_STRING);
+    for (int i = 0, p = 0; i < model->graph->outputs.count; i++) {
+        const Tensor *parts[PART_COUNT] = {in_type(arena, tensors[p], TYPE_STRING)};
 
-        data[i].holder = holder;
-        if (holds_optional(holder) && !tensor_int(tensors[parts - 1], 0))
+        data[i].holder = ports[p].holder;
+        while (continues(ports, interface->outputs.count, ++p))
+            parts[ports[p].part] = tensors[p];
+        if (parts[PART_PRESENT] && !tensor_int(parts[PART_PRESENT], 0))
             data[i].is_absent = true;
-        else if (holds_sequence(holder))
-            split_pool(arena, elements, tensors[1], &data[i]);
+        else if (parts[PART_SHAPES])
+            split_pool(arena, parts[PART_ELEMENTS], parts[PART_SHAPES], &data[i]);
         else
-            list_add(arena, &data[i].tensors, elements);
-        ports += parts;
-        tensors += parts;
+            list_add(arena, &data[i].tensors, parts[PART_ELEMENTS]);
     }
     return data;
 }

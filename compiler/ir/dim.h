@@ -64,6 +64,7 @@ Dim dim_times(Dim a, int64_t b);
 /* These round down or up. A divisor below 1 counts as 1. */
 Dim dim_div(Dim a, Dim b);
 Dim dim_ceil_div(Dim a, Dim b);
+/* a - b * dim_div(a, b) */
 Dim dim_mod(Dim a, Dim b);
 Dim dim_min(Dim a, Dim b);
 Dim dim_max(Dim a, Dim b);

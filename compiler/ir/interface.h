@@ -19,6 +19,7 @@ typedef enum {
     PART_ELEMENTS, /* a sequence's tensors lie back to back in one vector */
     PART_SHAPES,   /* sequences: int32[length, rank], with -1 for the axes that a tensor lacks */
     PART_PRESENT,  /* optionals: bool */
+    PART_COUNT,
 } Part;
 
 /* One input or output of the main graph. */

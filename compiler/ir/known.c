@@ -60,23 +60,33 @@ const Dim *known_dims(const Value *v)
     return tensor_view(arena, &sizes, v->shape, v->node->access)->data;
 }
 
-static bool comes_from_constants(const Value *v, int *budget)
+typedef struct {
+    int visits_left;
+    bool allows_run_time;
+} Walk;
+
+static bool comes_from_constants(const Value *v, Walk *walk)
 {
     const Node *n = v->node;
 
-    if ((n->prim != PRIM_MAP && n->prim != PRIM_VIEW) || --*budget < 0)
+    if ((n->prim != PRIM_MAP && n->prim != PRIM_VIEW) || --walk->visits_left < 0)
         return n->prim == PRIM_CONSTANT;
+    if (!walk->allows_run_time && depends_on_run_time(n))
+        return false;
     for (int k = 0; k < n->in_count; k++)
-        if (!comes_from_constants(n->in[k], budget))
+        if (!comes_from_constants(n->in[k], walk))
             return false;
     return true;
 }
 
 bool is_decoded_constant(const Value *v)
 {
-    enum { MOST_NODES = 16 };
+    return comes_from_constants(v, &(Walk){.visits_left = 16, .allows_run_time = true});
+}
 
-    return comes_from_constants(v, &(int){MOST_NODES});
+bool is_made_of_constants(const Value *v)
+{
+    return comes_from_constants(v, &(Walk){.visits_left = 64});
 }
 
 bool uniform_scalar(const Value *v, Scalar *value)

@@ -14,6 +14,8 @@ const Tensor *known_tensor(const Value *v);
 bool is_constant(const Value *v);
 /* Whether a few maps and views make it from constants alone, as with weights that stay narrow. */
 bool is_decoded_constant(const Value *v);
+/* The same with no run-time size or offset on the way, so that it can be folded. */
+bool is_made_of_constants(const Value *v);
 /* Whether it is a numeric constant with one value throughout, and that value. */
 bool uniform_scalar(const Value *v, Scalar *value);
 bool uniform_number(const Value *v, double *number);

@@ -138,25 +138,3 @@ Value *reapply_view(const Node *view_node, Value *source)
 {
     return view(source, view_node->out[0]->shape, view_node->access);
 }
-
-static bool leads_to_constants(const Value *v, int *visits_left)
-{
-    const Node *n = v->node;
-
-    if (is_constant(v))
-        return true;
-    if ((n->prim != PRIM_MAP && n->prim != PRIM_VIEW) || depends_on_run_time(n) ||
-        --*visits_left < 0)
-        return false;
-    for (int k = 0; k < n->in_count; k++)
-        if (!leads_to_constants(n->in[k], visits_left))
-            return false;
-    return true;
-}
-
-bool is_made_of_constants(const Value *v)
-{
-    enum { MOST_VISITS = 64 };
-
-    return leads_to_constants(v, &(int){MOST_VISITS});
-}

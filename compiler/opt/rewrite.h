@@ -19,8 +19,6 @@ void remove_dead_nodes(Graph *g);
 Node *rebuild(const Node *n, int index, Value *operand);
 /* The same view of another value with the shape of its source. */
 Value *reapply_view(const Node *view_node, Value *source);
-/* Whether a few maps and views make v from constants, with no run-time size or offset. */
-bool is_made_of_constants(const Value *v);
 /* v's node, if nothing else reads v. */
 static inline Node *sole_producer(const Value *v, Prim prim)
 {
