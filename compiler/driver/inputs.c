@@ -128,6 +128,9 @@ void add_given_samples(Context *context, const Model *model, InputFacts *facts)
         int at = first_without_data(inputs, facts);
         if (named_input(inputs, path) >= 0)
             continue;
+        if (strchr(path, '=') && !path_exists(path))
+            fail(context, "-i %s names neither an input nor a file\nhelp: the inputs are: %s",
+                 quoted(context->arena, path), input_names(context->arena, inputs));
         if (at == inputs->count)
             fail(context, "no input is left for %s\nhelp: the inputs are: %s",
                  quoted(context->arena, path), input_names(context->arena, inputs));

@@ -32,7 +32,7 @@ static ElemType type_attribute(Context *context, const OnnxNode *node, const cha
     const Tensor *t = attribute_value(context->arena, node, name);
     int64_t code = !t ? 0 : is_string(t->type) ? type_named(tensor_string(t, 0)) : tensor_int(t, 0);
 
-    if (code < 0 || code >= TYPE_COUNT)
+    if (code < 0 || code >= TYPE_COUNT || (t && !code && streq(name, "to")))
         fail(context,
              "attribute \"%s\" is %s, which is no element type\nhelp: use one from ONNX 1.22", name,
              element_text(context->arena, t, 0));

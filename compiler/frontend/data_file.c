@@ -13,12 +13,27 @@ static const Tensor *read_tensor(Context *context, Bytes bytes, const char *fold
     return import_tensor(context, proto, folder);
 }
 
+/* Protobuf names no types, so a tensor or a map can unpack as a container with odd fields. */
+static bool suits(const Pb__Container *proto, Holder holder)
+{
+    if (proto->base.n_unknown_fields)
+        return false;
+    if (!proto->n_sequences)
+        return holds_sequence(holder) || proto->n_tensors <= 1;
+    return holder == HOLDS_OPTIONAL_SEQUENCE && proto->n_sequences == 1 &&
+           suits(proto->sequences[0], HOLDS_SEQUENCE);
+}
+
 static void read_container(Context *context, Bytes bytes, const char *folder, Datum *datum)
 {
     const Pb__Container *proto = unpack_message(context, &pb__container__descriptor, bytes);
 
     if (!proto)
         refuse_foreign_data(context, bytes);
+    if (!suits(proto, datum->holder))
+        fail(context, "this is not %s\nhelp: save it with onnx.numpy_helper.%s",
+             holds_optional(datum->holder) ? "an optional value" : "a sequence of tensors",
+             holds_optional(datum->holder) ? "from_optional" : "from_list");
     datum->is_absent = holds_optional(datum->holder) && !proto->n_tensors && !proto->n_sequences;
     if (proto->n_sequences)
         proto = proto->sequences[0];

@@ -96,6 +96,11 @@ class Casts(ModelTest):
         cast = node("Cast", ["x"], ["y"], to=TensorProto.COMPLEX64)
         self.assert_refused(make_model([cast], feeds), feeds, "complex", "help:")
 
+    def test_an_undefined_type_is_refused(self):
+        feeds = {"x": self.floats(2)}
+        cast = node("Cast", ["x"], ["y"], to=TensorProto.UNDEFINED)
+        self.assert_refused(make_model([cast], feeds), feeds, "no element type")
+
 
 class Strings(ModelTest):
     def cast(self, x, to, options=()):

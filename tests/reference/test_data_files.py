@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 from harness import ModelTest, make_model, node, onnxc, write_case
-from onnx import numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 
 class DataFileTest(ModelTest):
@@ -94,6 +94,34 @@ class Arrays(DataFileTest):
             done = onnxc("run", self.folder / "mó del.onnx", "-i", path)
             self.assertEqual(done.returncode, 1)
             self.assertIn(word, done.stderr.replace("data.npz", ""))
+
+    def test_a_mistyped_input_name_lists_the_inputs(self):
+        self.echo(self.floats(4), self.floats(4))
+        done = onnxc("run", self.folder / "mó del.onnx", "-i", f"z={self.folder}/x=1.npy")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn('the inputs are: "x"', done.stderr)
+
+
+class Containers(DataFileTest):
+    def length_of(self, proto):
+        model = make_model([node("SequenceLength", ["x"], ["y"])], {})
+        model.graph.input.append(helper.make_tensor_sequence_value_info("x", TensorProto.FLOAT, []))
+        onnx.save(model, self.folder / "m.onnx")
+        (self.folder / "x.pb").write_bytes(proto.SerializeToString())
+        return onnxc("run", self.folder / "m.onnx", "-i", self.folder / "x.pb")
+
+    def test_only_a_sequence_of_tensors_is_read_as_one(self):
+        x = self.floats()
+        for count in (0, 2):
+            done = self.length_of(numpy_helper.from_list([x] * count))
+            self.assertEqual(done.stdout.split()[-1], str(count))
+        for proto in (
+            numpy_helper.from_array(x),
+            helper.make_tensor("x", TensorProto.FLOAT, [], [1.0]),
+            numpy_helper.from_list([[x], [x]]),
+            numpy_helper.from_list([{1: x}]),
+        ):
+            self.assertIn("not a sequence of tensors", self.length_of(proto).stderr)
 
 
 class CaseFolders(DataFileTest):
