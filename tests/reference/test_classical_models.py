@@ -258,6 +258,20 @@ class TreeTest(ClassicalTest):
                 **settings,
             )
 
+    def test_the_newer_encoding_numbers_its_transforms_as_onnx_does(self):
+        """ONNX Runtime 1.26 swaps these two, and onnx.reference applies neither."""
+        tensors = {"nodes_modes": np.uint8([0]), "nodes_splits": np.float32([0])}
+        tensors["leaf_weights"] = np.float32([2, -1])
+        stump = {k: numpy_helper.from_array(v) for k, v in tensors.items()}
+        stump |= {"nodes_trueleafs": [1], "nodes_truenodeids": [0], "nodes_featureids": [0]}
+        stump |= {"nodes_falseleafs": [1], "nodes_falsenodeids": [1], "tree_roots": [0]}
+        stump |= {"leaf_targetids": [0, 1], "n_targets": 2, "ml": 5}
+        powers = np.exp(np.float32([[2, 0], [0, -1]]))
+        for number, want in ((1, powers / powers.sum(1)[:, None]), (2, powers / (1 + powers))):
+            x = np.float32([[-1], [1]])
+            model, feeds, _ = self.build("TreeEnsemble", x, post_transform=number, **stump)
+            assert_close(self.execute(model, feeds, [])[0], want)
+
     def test_broken_trees(self):
         for name, value, words in (
             ("nodes_featureids", 4, "feature 4"),
