@@ -6,7 +6,7 @@ function(write_package folder program library headers)
   configure_file(cmake/onnxc-config.cmake.in "${folder}/onnxc-config.cmake" @ONLY)
   configure_file(cmake/add_model.cmake "${folder}/add_model.cmake" COPYONLY)
   write_basic_package_version_file("${folder}/onnxc-config-version.cmake"
-    COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+    COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 endfunction()
 
 # The build folder is a package as well, so that nothing needs installing.
