@@ -16,7 +16,8 @@ static bool may_leave_input(const WindowAxis *axis, Dim size)
 
 /* Opens the loops over a window, declaring p1, p2 ... as the positions that it reads. Returns the
  * test for whether those are inside the input, or NULL if they always are. */
-static const char *open_window(Kernel *k, const Window *window, const Loops *output, WindowLoops *w)
+static const char *open_window(Kernel *k, const Window *window, const Operand *x,
+                               const Loops *output, WindowLoops *w)
 {
     Shape input = k->node->in[0]->shape, taps = {.rank = input.rank};
     Text is_inside = new_text(k->arena);
@@ -31,7 +32,7 @@ static const char *open_window(Kernel *k, const Window *window, const Loops *out
         Access steps = {dim_times(a->before, -1), {dim(a->stride), dim(a->dilation)}};
         const char *position = index_code(k, &pair, &steps);
         bool is_tested = may_leave_input(a, input.dims[axis]);
-        if (!is_tested && dim_is(input.dims[axis], 1))
+        if (!is_tested && (dim_is(input.dims[axis], 1) || dim_is(x->access.strides[axis], 0)))
             continue;
 
         w->positions.index[axis] = format(k->arena, "p%d", axis);
@@ -99,7 +100,7 @@ void write_conv(Kernel *k)
     text_line(&k->body, "%s sum = %s;", c_type(r && bias ? bias->type : result_type(n)),
               bias ? format(k->arena, "bias[%s]", filter) : "0");
 
-    const char *is_inside = open_window(k, n->conv.window, &output, &window);
+    const char *is_inside = open_window(k, n->conv.window, &x, &output, &window);
     window.taps.index[0] = filter;
     window.taps.index[last] = window.positions.index[last] = "c";
     if (n->conv.groups > 1)
@@ -176,7 +177,7 @@ void write_pool(Kernel *k)
     if (averages)
         text_line(&k->body, "int count = 0;");
 
-    const char *is_inside = open_window(k, p->window, &output, &window);
+    const char *is_inside = open_window(k, p->window, &x, &output, &window);
     window.positions.index[output.shape.rank - 1] = channel_of(&output);
 
     const char *value = element(k, &x, index_code(k, &window.positions, &x.access));

@@ -85,3 +85,17 @@ class Findings(ModelTest):
         feeds = {"x": np.arange(-(2**15), 2**15, dtype="int16")}
         constants = {"scale": np.float32(0.1), "zero": np.int16(-42)}
         self.assert_matches(make_model(nodes, feeds, ["y", "narrow"], constants), feeds)
+
+    def test_a_conv_of_a_broadcast_input_declares_no_unused_position(self):
+        nodes = [
+            node("Expand", ["x", "shape"], ["wide"]),
+            node("DequantizeLinear", ["wide", "scale"], ["real"]),
+            node("DequantizeLinear", ["codes", "scale"], ["weights"]),
+            node("Conv", ["real", "weights"], ["sums"]),
+            node("QuantizeLinear", ["sums", "scale", "zero"], ["y"]),
+        ]
+        feeds = {"x": self.rng.integers(-5, 6, (1, 2, 6, 2, 1), "int8")}
+        codes = self.rng.integers(-5, 6, (4, 2, 1, 1, 1), "int8")
+        constants = {"shape": [4], "scale": np.float32(1), "zero": np.int8(0), "codes": codes}
+        model = make_model(nodes, feeds, constants=constants)
+        self.assert_matches(model, feeds, ["--optimize", "ram", "--cc", STRICT_CC])
