@@ -10,11 +10,24 @@
 
 enum { MOST_LOADED_BYTES = 16 << 20 }; /* libtcc would spend the fuzzer's time on zeros */
 
-static void check_message(void *user, onnxc_message_kind kind, const char *text)
+/* A message quotes the model's names, into which the fuzzer copies any phrase that is looked for.
+ */
+static bool says(const char *text, const char *phrase, const Bytes *model)
 {
-    (void)user;
+    size_t length = strlen(phrase);
+
+    if (!strstr(text, phrase))
+        return false;
+    for (size_t at = 0; at + length <= model->size; at++)
+        if (!memcmp(model->data + at, phrase, length))
+            return false;
+    return true;
+}
+
+static void check_message(void *model, onnxc_message_kind kind, const char *text)
+{
     (void)kind;
-    require(!strstr(text, ": internal error") && !strstr(text, "stopped with a fault"), text);
+    require(!says(text, "internal error", model) && !says(text, "with a fault", model), text);
     for (const char *p = text; *p; p++)
         require((unsigned char)*p >= ' ' || *p == '\n', text);
 }
@@ -73,7 +86,8 @@ static void compile(Context *context, const Request *request)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    onnxc_session *session = onnxc_open(check_message, NULL);
+    Bytes model = {(uint8_t *)data, size};
+    onnxc_session *session = onnxc_open(check_message, &model);
 
     choose_options(session, size);
     return try_input(session, compile, data, size);
