@@ -1,6 +1,7 @@
 """Builds small models, runs them through onnxc, and compares with an independent reference.
 
-$ONNXC names the program (default build/onnxc).
+$ONNXC names the program (default build/onnxc). $ONNXC_SWEEP=N has the seeded tests draw N times as
+many cases.
 """
 
 import json
@@ -9,6 +10,8 @@ import re
 import subprocess
 import tempfile
 import unittest
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -20,13 +23,19 @@ from onnx import helper, numpy_helper
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = Path(os.environ.get("ONNXC_SHARED", ROOT.parent / "shared"))
 ONNXC = os.environ.get("ONNXC", str(ROOT / "build/onnxc"))
-STRICT_CC = "gcc -O1 -std=c99 -pedantic -Wall -Wextra -Wvla -Werror"
+ROUNDS = int(os.environ.get("ONNXC_SWEEP", "1"))
+STRICT = "-std=c99 -pedantic -Wall -Wextra -Wvla -Werror"
+STRICT_CC = f"gcc -O1 {STRICT}"
 
 node = helper.make_node
 
 
+def code_of(dtype):
+    return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+
+
 def value_info(name, array, shape=None):
-    code = helper.np_dtype_to_tensor_dtype(array.dtype)
+    code = code_of(array.dtype)
     return helper.make_tensor_value_info(name, code, array.shape if shape is None else shape)
 
 
@@ -110,6 +119,12 @@ def write_case(folder, model, data_sets, **settings):
     return folder
 
 
+@contextmanager
+def saved_case(model, data_sets, **settings):
+    with tempfile.TemporaryDirectory() as name:
+        yield write_case(Path(name), model, data_sets, **settings)
+
+
 def assert_close(got, want, rtol=1e-3, atol=1e-5):
     """Floats within the tolerances; integers within `atol`, so exact unless it is 1 or more."""
     want = np.asarray(want)
@@ -128,6 +143,10 @@ def assert_close(got, want, rtol=1e-3, atol=1e-5):
 class ModelTest(unittest.TestCase):
     def setUp(self):
         self.rng = np.random.default_rng(0)
+
+    @cached_property
+    def folder(self):
+        return Path(self.enterContext(tempfile.TemporaryDirectory()))
 
     def floats(self, *shape, dtype=np.float32):
         return np.asarray(self.rng.standard_normal(shape)).astype(dtype)

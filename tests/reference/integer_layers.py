@@ -7,7 +7,7 @@ has one right answer, which numpy computes here from the definition, in int64.
 from dataclasses import dataclass, field
 
 import numpy as np
-from harness import make_model, node
+from harness import make_model, node, saved_case
 from numpy.lib.stride_tricks import sliding_window_view
 
 TYPES = [np.int8] * 5 + [np.uint8] * 2 + [np.int16]
@@ -258,3 +258,8 @@ def side_by_side(layers, shapes=None):
     nodes = [n for layer in layers for n in layer.nodes]
     model = make_model(nodes, feeds, [layer.output for layer in layers], constants, shapes=shapes)
     return model, feeds, [layer.expected for layer in layers]
+
+
+def exact_case(layers):
+    model, feeds, expected = side_by_side(layers)
+    return saved_case(model, [(feeds, expected)], rtol=0, atol=0)

@@ -1,41 +1,28 @@
 """Small float networks written as expressions, and ways to check them on every vector target."""
 
-import json
-import os
-import platform
 import re
-import subprocess
-import tempfile
 from collections import Counter
-from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from harness import (
-    ONNXC,
-    SHARED,
     assert_close,
     generate,
     make_model,
     node,
-    onnxc,
     run_onnxc,
     run_ort,
-    write_case,
+    saved_case,
 )
-
-ENVIRONMENT = os.environ | {"ONNXC": ONNXC}
-STRICT = "-std=c99 -pedantic -Wall -Wextra -Wvla -Werror"
+from outside_tools import CPU_FEATURES, core_fault, host_fault
 
 
 def host_builds():
     """Target, compiler and emulator, for each application core whose code can run here."""
     builds = [("generic", "gcc", ""), ("aarch64", "aarch64-linux-gnu-gcc -static", "qemu-aarch64")]
-    features = Path("/proc/cpuinfo").read_text().split() if platform.machine() == "x86_64" else []
-    if "avx2" in features:
+    if "avx2" in CPU_FEATURES:
         builds.append(("x86-avx2", "gcc -march=haswell", ""))
-    if "avx512vl" in features:
+    if "avx512vl" in CPU_FEATURES:
         builds.append(("x86-avx512", "gcc -march=skylake-avx512", ""))
     return builds
 
@@ -117,13 +104,9 @@ def check_run(net, options=(), oracle=run_ort, **tolerances):
                 raise AssertionError(f"{label}, with {options}: {error}") from None
 
 
-@contextmanager
-def saved_case(net, oracle, tolerances):
+def net_case(net, oracle, tolerances):
     bounds = {name: max(values) for name, values in net.sizes.items()}
-    with tempfile.TemporaryDirectory() as name:
-        yield write_case(
-            Path(name), net.model(), net.data_sets(oracle), bounds=bounds, **tolerances
-        )
+    return saved_case(net.model(), net.data_sets(oracle), bounds=bounds, **tolerances)
 
 
 def with_labels(net, message):
@@ -133,19 +116,12 @@ def with_labels(net, message):
 
 def check_compiled(net, build, oracle=run_ort, **tolerances):
     """As strict C99, and under the sanitizers unless it is emulated."""
-    target, compiler, emulator = build
-    with saved_case(net, oracle, tolerances) as case:
-        command = [SHARED / "tools/check-cases", "--via=cc", f"--cc={compiler}", case]
-        command += [f"--runner={emulator}", f"--options=--target {target}"]
-        done = subprocess.run(command, capture_output=True, text=True, check=False, env=ENVIRONMENT)
-    assert done.returncode == 0, with_labels(net, f"{target}: {done.stdout}{done.stderr}")
+    with net_case(net, oracle, tolerances) as case:
+        fault = host_fault(case, *build)
+    assert not fault, with_labels(net, f"{build[0]}: {fault}")
 
 
 def check_on_helium(net, compiler, oracle=run_ort, **tolerances):
-    with saved_case(net, oracle, tolerances) as case:
-        source = case / "model.c"
-        onnxc(case / "model.onnx", "-o", source, "--target=cortex-m55").check_returncode()
-        command = [SHARED / "tools/mcu-measure", "--cpu=cortex-m55", f"--cc={compiler}"]
-        command += [f"--opt=-O1 {STRICT}", source, case]
-        result = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
-    assert result["ok"], with_labels(net, f"Helium, {compiler}: {result['error']}")
+    with net_case(net, oracle, tolerances) as case:
+        fault = core_fault(case, "cortex-m55", compiler)
+    assert not fault, with_labels(net, fault)

@@ -1,11 +1,11 @@
 """--board, against the answers of ONNX Runtime and the figures of an outside tool."""
 
-import json
 import os
 import re
 import shutil
 
 from harness import SHARED, make_model, node
+from outside_tools import measure
 from workspace import CASES, DIGITS_INT8, SEVEN, WAVES, WorkspaceTest
 
 MNIST = CASES / "mnist_qdq_int8"
@@ -29,8 +29,8 @@ class BoardTest(WorkspaceTest):
                 )
                 instructions, flash, ram, stack = map(int, figures.groups())
                 self.onnxc(MNIST / "model.onnx", "--target", target)
-                measure = SHARED / "tools/mcu-measure"
-                want = json.loads(self.tool(measure, "--cpu", target, "model.c", MNIST))
+                want = measure(self.folder / "model.c", MNIST, target)
+                self.assertTrue(want["ok"], want)
                 self.assertAlmostEqual(instructions, want["instructions"], delta=8)  # the call
                 self.assertAlmostEqual(flash, want["flash_bytes"], delta=32)  # alignment
                 self.assertEqual(ram, want["static_ram_bytes"] + want["io_bytes"])

@@ -1,13 +1,11 @@
 """Dynamically quantised layers, and quantised ones with float results, stay in integers."""
 
-import unittest
 from itertools import count
 
 import numpy as np
-from harness import ModelTest, generate, make_model, node, run_onnxc
+from harness import ROUNDS, ModelTest, generate, make_model, node, run_onnxc
+from integer_builds import GOALS, SIMD_BUILDS, SIMD_TARGETS, fault_on_core, fault_on_host
 from integer_layers import Layer, convolve, random_weights, random_window, side_by_side
-from test_integer_kernels import GOALS, ROUNDS, emulate
-from test_simd_integer_kernels import BUILDS, TARGETS, can_run, check_built
 
 
 def quantized_input(layer, shape):
@@ -53,21 +51,20 @@ class ByteConv(ModelTest):
         for seed in range(120 * ROUNDS):
             layer = random_layer(seed)
             model, feeds, (want,) = side_by_side([layer])
-            options = ["--target", [*TARGETS, "cortex-m55"][seed // 2 % 4], "--io-in-arena"]
+            options = ["--target", [*SIMD_TARGETS, "cortex-m55"][seed // 2 % 4], "--io-in-arena"]
             with self.subTest(layer.name):
                 (got,) = run_onnxc(model, feeds, [*options, "--optimize", GOALS[seed % 3]])
                 np.testing.assert_array_equal(got, want, strict=True)
 
     def test_intrinsics(self):
         seeds = count()
-        for build in BUILDS * ROUNDS:
+        for build in SIMD_BUILDS * ROUNDS:
             layers = [random_layer(next(seeds)) for _ in range(4)]
-            if can_run(build):
-                self.assertEqual(check_built(layers, build), "")
+            self.assertEqual(fault_on_host(layers, *build), "")
 
     def test_helium(self):
         layers = [random_layer(seed) for seed in range(8 * ROUNDS)]
-        self.assertEqual(emulate(layers, "cortex-m55", "clang-19", "-O2", "speed"), "")
+        self.assertEqual(fault_on_core(layers, "cortex-m55", "clang-19", "-O2", "speed"), "")
 
     def dense_layer(self, source):
         """A float result, from a matrix that `source` has quantised as q, scale and zero."""
@@ -85,7 +82,7 @@ class ByteConv(ModelTest):
         nodes, constants = self.dense_layer(
             [node("DynamicQuantizeLinear", ["x"], ["q", "scale", "zero"])]
         )
-        for target in [*TARGETS, "cortex-m55"]:
+        for target in [*SIMD_TARGETS, "cortex-m55"]:
             options = ["--target", target, "--dim", "rows=1..70"]
             for rows in (1, 70):
                 feeds = {"x": self.floats(rows, 40)}
@@ -99,7 +96,3 @@ class ByteConv(ModelTest):
         feeds = {"q": self.rng.integers(0, 256, (3, 40), np.uint8), "scale": self.floats(3) / 100}
         model = make_model(nodes, feeds, constants=constants)
         self.assert_matches(model, feeds, ["--target", "x86-avx2"])
-
-
-if __name__ == "__main__":
-    unittest.main()

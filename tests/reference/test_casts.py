@@ -1,13 +1,12 @@
 """Cast, QuantizeLinear and DequantizeLinear, for every element type."""
 
-import unittest
-
 import ml_dtypes
 import numpy as np
 from harness import (
     STRICT_CC,
     ModelTest,
     assert_close,
+    code_of,
     make_model,
     node,
     run_onnxc,
@@ -25,10 +24,6 @@ TYPES = {
 E8M0 = np.dtype(ml_dtypes.float8_e8m0fnu)
 STORAGE = [t for t in TYPES.values() if t.itemsize <= 2 and t != E8M0 and t.kind != "b"]
 STORAGE = [t for t in STORAGE if "float16" not in t.name]
-
-
-def code_of(dtype):
-    return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
 
 
 def is_float(dtype):
@@ -190,7 +185,3 @@ class Quantization(ModelTest):
         dequantize = node("DequantizeLinear", ["x", "s"], ["y"], block_size=2)
         model = make_model([dequantize], feeds, constants={"s": np.ones((2, 3), "f4")})
         self.assert_refused(model, feeds, "blocks", "3", "4")
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -2,7 +2,6 @@
 
 import itertools
 import tempfile
-import unittest
 from pathlib import Path
 
 import numpy as np
@@ -149,7 +148,3 @@ class CaseFolders(DataFileTest):
         environment = {"TMPDIR": str(case), "PATH": "/usr/bin:/bin"}
         done = onnxc("verify", case, "--cc", "cc", env=environment)
         self.assertEqual(done.returncode, 0, done.stderr)
-
-
-if __name__ == "__main__":
-    unittest.main()

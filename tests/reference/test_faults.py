@@ -7,7 +7,6 @@ import signal
 import subprocess
 import tempfile
 import time
-import unittest
 from pathlib import Path
 
 import numpy as np
@@ -172,7 +171,3 @@ class Interrupts(FaultTest):
         child = int(wait_until(children.read_text))
         self.interrupt(process)
         wait_until(lambda: not is_running(child))
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,23 +1,15 @@
-"""The float kernels agree with ONNX Runtime: their twins under libtcc, and each target's own code.
-
-$ONNXC_SWEEP=N runs N times as many layers.
-"""
+"""The float kernels agree with ONNX Runtime: as twins under libtcc, and in each target's code."""
 
 import json
-import os
-import subprocess
 import tempfile
 import unittest
-from contextlib import contextmanager
 from itertools import count, product
-from pathlib import Path
 
 import numpy as np
 from float_layers import NARROW_FLOATS, Layer, side_by_side
 from harness import (
-    ONNXC,
-    SHARED,
-    STRICT_CC,
+    ROUNDS,
+    STRICT,
     ModelTest,
     generate,
     make_model,
@@ -25,11 +17,11 @@ from harness import (
     onnxc,
     run_onnxc,
     run_ort,
-    write_case,
+    saved_case,
 )
 from onnx import TensorProto, save
+from outside_tools import CPU_FEATURES, core_fault, host_fault
 
-ROUNDS = int(os.environ.get("ONNXC_SWEEP", "1"))
 LAYERS_PER_BUILD = 14
 TOLERANCES = {"rtol": 1e-4, "atol": 2e-5}
 TARGETS = ["generic", "x86-avx2", "x86-avx512", "aarch64", "cortex-m0", "cortex-m4", "cortex-m55"]
@@ -43,7 +35,6 @@ STORED_BITS = {
     "int8": 8.2,
     "int4": 5.1,
 }
-CPU_FLAGS = set(Path("/proc/cpuinfo").read_text().split())
 
 # Target, compiler, what runs its programs, and the feature that this machine then needs.
 HOST_BUILDS = [
@@ -67,23 +58,15 @@ def with_layers(builds, first_seed):
         yield build, [Layer(next(seeds)) for _ in range(LAYERS_PER_BUILD)]
 
 
-@contextmanager
-def saved_case(layers):
+def case_of(layers):
     model, feeds, expected = side_by_side(layers)
-    with tempfile.TemporaryDirectory() as name:
-        yield write_case(Path(name), model, [(feeds, expected)], **TOLERANCES)
-
-
-def run_tool(name, *arguments):
-    command = [SHARED / "tools" / name, *arguments]
-    environment = os.environ | {"ONNXC": ONNXC}
-    return subprocess.run(command, capture_output=True, text=True, check=False, env=environment)
+    return saved_case(model, [(feeds, expected)], **TOLERANCES)
 
 
 def host_compiler(target):
     """Turns the target's own code on, unless this machine could not run it."""
     _, compiler, _, feature = next(build for build in HOST_BUILDS if build[0] == target)
-    return compiler if feature is None or feature in CPU_FLAGS else "gcc"
+    return compiler if feature is None or feature in CPU_FEATURES else "gcc"
 
 
 class Sweep(unittest.TestCase):
@@ -113,19 +96,13 @@ class Sweep(unittest.TestCase):
     def test_application_cores(self):
         """As strict C99, and under the sanitizers where they run."""
         for (target, _, runner, _), layers in with_layers(HOST_BUILDS, 1000):
-            with self.subTest(target=target, first=layers[0].name), saved_case(layers) as case:
-                how = ["--via=cc", f"--cc={host_compiler(target)}", f"--runner={runner}"]
-                done = run_tool("check-cases", *how, f"--options=--target {target}", case)
-                self.assertEqual(done.returncode, 0, done.stdout)
+            with self.subTest(target=target, first=layers[0].name), case_of(layers) as case:
+                self.assertEqual(host_fault(case, target, host_compiler(target), runner), "")
 
     def test_microcontrollers(self):
-        flags = "--opt=" + STRICT_CC.removeprefix("gcc ")
         for (core, compiler), layers in with_layers(BOARD_BUILDS, 2000):
-            with self.subTest(core=core, first=layers[0].name), saved_case(layers) as case:
-                source = case / "model.c"
-                onnxc(case / "model.onnx", "-o", source, "--target", core).check_returncode()
-                done = run_tool("mcu-measure", "--cpu", core, "--cc", compiler, flags, source, case)
-                self.assertTrue(json.loads(done.stdout)["ok"], done.stdout)
+            with self.subTest(core=core, first=layers[0].name), case_of(layers) as case:
+                self.assertEqual(core_fault(case, core, compiler), "")
 
 
 class Edges(ModelTest):
@@ -200,7 +177,7 @@ class Edges(ModelTest):
         model, feeds = self.large_layers()
         options = ["--target", "x86-avx2", "--threads", "3"]
         self.assertGreaterEqual(generate(model, options).count("OX_PARALLEL(3)"), 6)
-        compiler = host_compiler("x86-avx2") + STRICT_CC.removeprefix("gcc")
+        compiler = f"{host_compiler('x86-avx2')} -O1 {STRICT}"
         alone = run_onnxc(model, feeds, [*options, "--cc", compiler])
         shared = run_onnxc(model, feeds, [*options, "--cc", f"{compiler} -fopenmp"])
         for one, many, want in zip(alone, shared, run_ort(model, feeds), strict=True):
@@ -266,7 +243,3 @@ class NarrowWeights(ModelTest):
                 sizes = json.loads(onnxc("info", path, "--json", *options).stdout)
                 self.assertLess(sizes["weight_bytes"] * 8 / count, bits, options)
                 self.assertLess(sizes["arena_bytes"], feeds["x"].nbytes * 2, options)
-
-
-if __name__ == "__main__":
-    unittest.main()

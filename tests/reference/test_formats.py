@@ -13,8 +13,8 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import onnx
-from harness import SHARED, STRICT_CC, make_model, node, onnxc, write_case
-from onnx import helper
+from harness import STRICT_CC, code_of, make_model, node, onnxc, write_case
+from outside_tools import core_fault
 
 OPSET = 26  # has BitCast, which lets codes be compared as integers
 FP8 = ("float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz")
@@ -24,10 +24,6 @@ FORMATS = {
 }
 E8M0 = FORMATS["float8_e8m0fnu"]
 FLOAT32_NAN = 0x7FC00000
-
-
-def code_of(dtype):
-    return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
 
 
 def bits_type(dtype):
@@ -146,10 +142,7 @@ class Formats(unittest.TestCase):
         self.assert_succeeds(onnxc("verify", self.case, "--cc", "clang -O2"))
 
     def test_on_a_cortex_m0(self):
-        source = self.folder / "model.c"
-        self.assert_succeeds(onnxc(self.case / "model.onnx", "-o", source, "--target", "cortex-m0"))
-        command = [SHARED / "tools/mcu-measure", "--cpu", "cortex-m0", source, self.case]
-        self.assert_succeeds(subprocess.run(command, capture_output=True, text=True, check=False))
+        self.assertEqual(core_fault(self.case, "cortex-m0", flags="-O2"), "")
 
 
 class AllFloats(unittest.TestCase):
@@ -178,7 +171,3 @@ class AllFloats(unittest.TestCase):
             self.assertEqual(run(*(ctypes.c_void_p(a.ctypes.data) for a in (x, *got))), 0)
             for k, (ours, theirs) in enumerate(zip(got, wanted, strict=True)):
                 self.assertTrue(np.array_equal(ours, theirs), f"encoding {k}, from {start:#x}")
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,8 +1,6 @@
 """Each pass keeps ONNX Runtime's answer, leaves just the kernels that it should, and leaves alone
 what only resembles its pattern."""
 
-import unittest
-
 import numpy as np
 from attention_forms import FORMS, mixed, products
 from harness import ModelTest
@@ -268,7 +266,3 @@ class Slices(PassTest):
         n = Net()
         y = n.MatMul(n.input(9, 8), n.weights(8, 8))
         self.check(n, n.Slice(y, [1], [4], [0]), n.Slice(y, [2], [5], [0]), matmul=1)
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,26 +1,14 @@
-"""Each integer kernel gives the exact bits: under libtcc, and in assembly on an emulated core.
+"""Each integer kernel gives the exact bits: under libtcc, and in assembly on an emulated core."""
 
-$ONNXC_SWEEP=N runs N times as many layers.
-"""
-
-import json
-import os
-import subprocess
-import tempfile
 import unittest
-from contextlib import contextmanager
 from itertools import count
-from pathlib import Path
 
 import numpy as np
-from harness import ONNXC, SHARED, assert_close, onnxc, run_onnxc, run_ort, write_case
+from harness import ROUNDS, assert_close, run_onnxc, run_ort
+from integer_builds import GOALS, fault_on_core, fault_on_host
 from integer_layers import Layer, add_conv, random_layer, side_by_side, windows_of
 
-ROUNDS = int(os.environ.get("ONNXC_SWEEP", "1"))
-ENVIRONMENT = os.environ | {"ONNXC": ONNXC}
-GOALS = ["speed", "ram", "flash"]
 TARGETS = ["generic", "cortex-m0", "cortex-m4", "cortex-m55", "rv32imc"]
-STRICT = "-std=c99 -pedantic -Wall -Wextra -Wvla -Werror"
 
 # Core, compiler, its flags, goal, and the number of layers.
 BUILDS = [
@@ -117,41 +105,15 @@ class IntegerKernels(unittest.TestCase):
 
     def test_no_undefined_behaviour(self):
         for target, layers in zip(TARGETS * ROUNDS, batches(20), strict=False):
-            with saved_case(layers) as case:
-                command = [SHARED / "tools/check-cases", "--via", "cc", "--cc", "gcc -O0"]
-                command += [f"--options=--target {target}", case]
-                done = subprocess.run(command, capture_output=True, check=False, env=ENVIRONMENT)
-            self.assertEqual(done.returncode, 0, done.stdout.decode())
+            self.assertEqual(fault_on_host(layers, target, "gcc -O0"), "")
 
     def test_on_emulated_cores(self):
         seeds = count()
         for core, compiler, flags, goal, size in BUILDS * ROUNDS:
             layers = [random_layer(next(seeds)) for _ in range(size)]
             with self.subTest(core=core, compiler=compiler, flags=flags, first=layers[0].name):
-                self.assertEqual(emulate(layers, core, compiler, flags, goal), "")
+                self.assertEqual(fault_on_core(layers, core, compiler, flags, goal), "")
 
     def test_rare_layers_build_without_warnings(self):
         layers = [long_depthwise(), window_beyond_input(), symmetric_average()]
-        self.assertEqual(emulate(layers, "cortex-m4", "clang-19", "-O0", "speed"), "")
-
-
-@contextmanager
-def saved_case(layers):
-    model, feeds, expected = side_by_side(layers)
-    with tempfile.TemporaryDirectory() as name:
-        yield write_case(Path(name), model, [(feeds, expected)], rtol=0, atol=0)
-
-
-def emulate(layers, core, compiler, flags, goal):
-    """What went wrong, if anything."""
-    with saved_case(layers) as case:
-        options = ["--target", core, "--optimize", goal, "--io-in-arena"]
-        onnxc(case / "model.onnx", "-o", case / "model.c", *options).check_returncode()
-        command = [SHARED / "tools/mcu-measure", "--cpu", core, "--cc", compiler]
-        command += [f"--opt={flags} {STRICT}", case / "model.c", case]
-        result = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
-    return "" if result["ok"] else result["error"]
-
-
-if __name__ == "__main__":
-    unittest.main()
+        self.assertEqual(fault_on_core(layers, "cortex-m4", "clang-19", "-O0", "speed"), "")

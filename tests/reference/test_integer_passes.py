@@ -2,7 +2,6 @@
 
 import re
 import tempfile
-import unittest
 from itertools import cycle, product
 from pathlib import Path
 
@@ -259,7 +258,3 @@ class DeadChannels(ModelTest):
             np.testing.assert_array_equal(
                 run_onnxc(model, feeds), run_onnxc(model, feeds, ["--keep-dead-channels"])
             )
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -2,9 +2,6 @@
 
 import os
 import resource
-import tempfile
-import unittest
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -60,7 +57,6 @@ def spread(name, shape):
 class LimitTest(ModelTest):
     def setUp(self):
         super().setUp()
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.path = self.folder / "model" / "m.onnx"
         self.path.parent.mkdir()
 
@@ -170,7 +166,3 @@ class ExternalData(LimitTest):
         for offset in (9, -1, 2**63 - 1, 2**64, "eight", "8 bytes"):
             self.assert_stops(self.model_with(location="w.bin", offset=offset), "offset")
         self.assert_stops(self.model_with(location="w.bin", length=4), "8 bytes", "holds 4")
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,8 +1,6 @@
 """Lowering: every operator version that lacks an integer or bool type which a later one takes."""
 
 import re
-import tempfile
-import unittest
 from collections import defaultdict
 from pathlib import Path
 
@@ -232,10 +230,6 @@ def has_float_arithmetic(source):
 
 
 class LoweringTest(ModelTest):
-    def setUp(self):
-        super().setUp()
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-
     def lower(self, model, *options):
         """The finished process, and the lowered model if there is one. That must be valid."""
         source, target = self.folder / "in.onnx", self.folder / "out.onnx"
@@ -492,7 +486,3 @@ class FloatDetours(LoweringTest):
             node("Cast", ["r"], ["y"], to=6),
         ]
         self.assert_exact(run_onnxc(make_model(nodes, feeds), feeds), [np.int32([2**24, 0])])
-
-
-if __name__ == "__main__":
-    unittest.main()

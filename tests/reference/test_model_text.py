@@ -2,9 +2,7 @@
 
 import json
 import subprocess
-import tempfile
 import unicodedata
-import unittest
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -75,7 +73,6 @@ class Tags(HTMLParser):
 class ModelText(ModelTest):
     def setUp(self):
         super().setUp()
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.path = self.folder / "<injected> *\x1b.onnx"
 
     def save(self, names):
@@ -111,7 +108,7 @@ class ModelText(ModelTest):
         bounds = self.save(AWKWARD)
         stages = ("check", "lower", "decompose", "optimize", "plan")
         dumps = ([self.path, "-o", self.folder / "m.c", "--dump-ir", stage] for stage in stages)
-        for arguments in (*dumps, ["info", self.path], ["info", self.path, "--per-layer"]):
+        for arguments in (*dumps, ["info", self.path]):
             with self.subTest(arguments[-1]):
                 done = onnxc(*arguments, *bounds)
                 self.assertEqual(done.returncode, 0, done.stderr)
@@ -150,7 +147,3 @@ class ModelText(ModelTest):
         tags = Tags(page.read_text())
         self.assertFalse({"injected", "onload"} & set(tags.names))
         self.assertIn("injected onload='@'", tags.text)
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,9 +1,5 @@
-"""Each recipe of random_graphs by itself, over attributes, ranks, types and opsets 7 to 25.
+"""Each recipe of random_graphs by itself, over attributes, ranks, types and opsets 7 to 25."""
 
-$ONNXC_SWEEP=N draws N times as many cases.
-"""
-
-import os
 import tempfile
 import unittest
 from itertools import islice, product
@@ -11,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from harness import onnxc, write_case
+from harness import ROUNDS, onnxc, write_case
 from random_graphs import FAMILIES, OPSETS, Case, Graph, layers, movement, single_case, windows
 
-CASES = 20 * int(os.environ.get("ONNXC_SWEEP", "1"))
+CASES = 20 * ROUNDS
 WITH_MANY_ATTRIBUTES = {
     *(windows.conv, windows.conv_transpose, windows.pool, windows.resize),
     *(movement.pad, movement.slice_axes, layers.reduce, layers.einsum, layers.recurrent),

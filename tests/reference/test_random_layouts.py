@@ -1,14 +1,13 @@
 """Random chains of views, arithmetic and layers keep their answers through the passes that sink,
-hoist, merge and fuse them. $ONNXC_SWEEP=N runs N times as many."""
+hoist, merge and fuse them."""
 
 import math
-import os
 import unittest
 
 import numpy as np
+from harness import ROUNDS
 from nets import Net, check_run
 
-SWEEP = int(os.environ.get("ONNXC_SWEEP", "1"))
 TARGETS = ["x86-avx2", "generic", "x86-avx512", "cortex-m4"]
 OPEN = -1
 END = 2**62
@@ -166,11 +165,7 @@ def net_of(seeds):
 
 class RandomLayouts(unittest.TestCase):
     def test_chains(self):
-        for batch in range(40 * SWEEP):
+        for batch in range(40 * ROUNDS):
             with self.subTest(batch):
                 n = net_of(range(10 * batch, 10 * batch + 10))
                 check_run(n, ["--target", TARGETS[batch % len(TARGETS)]], atol=1e-4)
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,9 +1,6 @@
 """model_run_in on two threads at once, under ThreadSanitizer."""
 
 import subprocess
-import tempfile
-import unittest
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -76,7 +73,7 @@ class Reentrancy(ModelTest):
         return make_model(nodes, {"x": self.floats(1, 3, 8, 8)}, constants=constants)
 
     def test_two_threads(self):
-        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        folder = self.folder
         model, inputs = self.network(), self.floats(2, 1, 3, 8, 8)
         wanted = np.concatenate([run_ort(model, {"x": x})[0].ravel() for x in inputs])
         onnx.save(model, folder / "model.onnx")
@@ -97,7 +94,3 @@ class Reentrancy(ModelTest):
                 self.assertEqual((done.returncode, done.stderr), (0, b""))
                 assert_close(np.frombuffer(done.stdout, "f4"), wanted)
         self.assertIn(b"data race", run("share").stderr)
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -24,7 +24,3 @@ class Names(unittest.TestCase):
                 folders[name].add(stub.parent.name)
         self.assertLessEqual({"OX_PARALLEL", "ox_vf", "ox_vf_load"}, folders.keys())
         self.assertEqual({name: found for name, found in folders.items() if len(found) > 1}, {})
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,15 +1,14 @@
 """The integer kernels of application cores give the exact bits, as intrinsics and as twins.
 
-test_integer_kernels.py covers Helium. $ONNXC_SWEEP=N runs N times as many layers.
+test_integer_kernels.py covers Helium.
 """
 
-import subprocess
 import unittest
 from itertools import count
-from pathlib import Path
 
 import numpy as np
-from harness import SHARED, generate, run_onnxc
+from harness import ROUNDS, generate, run_onnxc
+from integer_builds import GOALS, SIMD_BUILDS, SIMD_TARGETS, fault_on_host
 from integer_layers import (
     Layer,
     add_conv,
@@ -19,27 +18,6 @@ from integer_layers import (
     round_half_up,
     side_by_side,
 )
-from test_integer_kernels import ENVIRONMENT, GOALS, ROUNDS, saved_case
-
-TARGETS = ["x86-avx2", "x86-avx512", "aarch64"]
-CPU_FEATURES = set(Path("/proc/cpuinfo").read_text().split())
-AVX2 = "-mavx2 -mfma -mf16c"
-AVX512 = {"avx512f", "avx512bw", "avx512dq", "avx512vl"}
-
-# Target, compiler, runner, and what this machine needs. A runner turns the sanitizers off.
-BUILDS = [
-    ("x86-avx2", f"gcc {AVX2}", "", {"avx2"}),
-    ("x86-avx2", f"clang-19 -O0 {AVX2}", "env", {"avx2"}),
-    ("x86-avx512", "gcc -O0 -march=skylake-avx512", "", AVX512),
-    ("x86-avx512", "clang-19 -Os -march=cascadelake", "env", AVX512 | {"avx512_vnni"}),
-    ("aarch64", "aarch64-linux-gnu-gcc -static -O0", "qemu-aarch64", set()),
-    (
-        "aarch64",
-        "aarch64-linux-gnu-gcc -static -O2 -march=armv8.2-a+dotprod",
-        "qemu-aarch64",
-        set(),
-    ),
-]
 
 
 def wide_layer(seed):
@@ -94,20 +72,6 @@ def any_layer(seed):
     return random_layer(seed)
 
 
-def can_run(build):
-    return build[-1] <= CPU_FEATURES
-
-
-def check_built(layers, build):
-    """What went wrong, if anything."""
-    target, compiler, runner, _ = build
-    command = [SHARED / "tools/check-cases", "--via", "cc", "--cc", compiler, "--runner", runner]
-    with saved_case(layers) as case:
-        command += [f"--options=--target {target}", case]
-        done = subprocess.run(command, capture_output=True, check=False, env=ENVIRONMENT)
-    return (done.stdout + done.stderr).decode() if done.returncode else ""
-
-
 class SimdIntegerKernels(unittest.TestCase):
     def assert_exact(self, layer, options, shapes=None):
         model, feeds, (want,) = side_by_side([layer], shapes)
@@ -117,7 +81,7 @@ class SimdIntegerKernels(unittest.TestCase):
 
     def test_twins_while_overwriting_their_inputs(self):
         for seed in range(270 * ROUNDS):
-            options = ["--target", TARGETS[seed % 3], "--optimize", GOALS[seed // 3 % 3]]
+            options = ["--target", SIMD_TARGETS[seed % 3], "--optimize", GOALS[seed // 3 % 3]]
             self.assert_exact(any_layer(seed), [*options, "--io-in-arena"])
 
     def test_sizes_left_to_run_time(self):
@@ -129,7 +93,7 @@ class SimdIntegerKernels(unittest.TestCase):
                 continue
             shapes = {name: [*x.shape[:axis], "open", *x.shape[axis + 1 :]]}
             bounds = f"open={x.shape[axis] if axis else 1}..{x.shape[axis] + 5}"
-            options = ["--target", TARGETS[seed % 3], "--io-in-arena", "--dim", bounds]
+            options = ["--target", SIMD_TARGETS[seed % 3], "--io-in-arena", "--dim", bounds]
             self.assert_exact(layer, options, shapes)
 
     def test_threads(self):
@@ -140,16 +104,11 @@ class SimdIntegerKernels(unittest.TestCase):
         target = "x86-avx2 --threads 2"
         source = generate(side_by_side(layers)[0], ["--target", *target.split()])
         self.assertIn("#pragma omp parallel for collapse(2)", source)
-        self.assertEqual(check_built(layers, (target, "gcc -fopenmp", "env", set())), "")
+        self.assertEqual(fault_on_host(layers, target, "gcc -fopenmp", "env"), "")
 
     def test_intrinsics(self):
         seeds = count()
-        for build in BUILDS * ROUNDS:
+        for build in SIMD_BUILDS * ROUNDS:
             layers = [any_layer(next(seeds)) for _ in range(20)]
-            if can_run(build):
-                with self.subTest(build=build[1], first=layers[0].name):
-                    self.assertEqual(check_built(layers, build), "")
-
-
-if __name__ == "__main__":
-    unittest.main()
+            with self.subTest(build=build[1], first=layers[0].name):
+                self.assertEqual(fault_on_host(layers, *build), "")

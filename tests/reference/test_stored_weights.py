@@ -1,10 +1,6 @@
 """--store-weights, against ONNX Runtime on weights that NumPy has rounded in the same way."""
 
 import json
-import subprocess
-import tempfile
-import unittest
-from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -21,6 +17,7 @@ from harness import (
     write_case,
 )
 from onnx import numpy_helper
+from outside_tools import measure
 
 PLAIN = {"bf16": ml_dtypes.bfloat16, "fp16": np.float16}
 SCALED = {
@@ -43,10 +40,6 @@ def rounded(weights, storage):
 
 
 class StoredWeights(ModelTest):
-    def setUp(self):
-        super().setUp()
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-
     def test_every_format_in_every_layer(self):
         feeds = {"x": self.floats(1, 8, 4, 4), "i": np.int64([3, 0]), "v": self.floats(2, 64)}
         weights = {"c": self.floats(8, 8, 3, 3), "t": self.floats(9, 64), "m": self.floats(10, 64)}
@@ -117,8 +110,9 @@ class StoredWeights(ModelTest):
         self.assertEqual(
             onnxc(model, "-o", source, "--target", "cortex-m4", *options).returncode, 0
         )
-        command = [SHARED / "tools/mcu-measure", "--cpu", "cortex-m4", source, case]
-        return json.loads(subprocess.check_output(command))
+        figures = measure(source, case, "cortex-m4")
+        self.assertTrue(figures["ok"], figures)
+        return figures
 
     def test_fp8_shrinks_flash_and_not_ram(self):
         original = SHARED / "models/tiny_ad_f32"
@@ -138,7 +132,3 @@ class StoredWeights(ModelTest):
         after = self.measure(original / "model.onnx", case, "--store-weights", "fp8e4m3fn")
         self.assertLess(after["flash_bytes"], 0.28 * before["flash_bytes"])
         self.assertLess(after["ram_bytes"], before["ram_bytes"] + 2048)
-
-
-if __name__ == "__main__":
-    unittest.main()

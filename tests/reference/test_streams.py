@@ -1,9 +1,8 @@
 """--optimize ram: chains of layers that run through row buffers, and the order of nodes."""
 
-import os
-
 import numpy as np
 from harness import (
+    ROUNDS,
     STRICT_CC,
     ModelTest,
     arena_bytes,
@@ -95,7 +94,7 @@ def random_network(seed):
 
 class Streams(ModelTest):
     def test_random_chains(self):
-        count, streamed = int(os.environ.get("ONNXC_STREAM_SEEDS", 40)), 0
+        count, streamed = 40 * ROUNDS, 0
         for seed in range(count):
             model, feeds, is_quantized = random_network(seed)
             target = ("--target", ["generic", "cortex-m4", "cortex-m55"][seed % 3])

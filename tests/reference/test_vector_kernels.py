@@ -205,7 +205,3 @@ class VectorKernels(unittest.TestCase):
     def test_helium(self):
         check_on_helium(fixed_net(), "clang-19")
         check_on_helium(fixed_net(FAMILIES), "gcc")
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -5,15 +5,13 @@ the largest errors.
 """
 
 import math
-import os
 import re
 import unittest
 
 import numpy as np
-from harness import ROOT, run_onnxc
+from harness import ROOT, ROUNDS, run_onnxc
 from nets import Net, check_compiled, check_on_helium, check_run, host_builds
 
-SWEEP = int(os.environ.get("ONNXC_SWEEP", "1"))
 TINY = float(np.finfo("f4").tiny)
 EDGES = [0, 1e-45, TINY, 0.7, 0.875, 1, 4, 9, 11, 87.3, 88, 88.72283, 88.72284, 103.9, 104, 105]
 EDGES += [*np.arange(1, 5300) * np.pi / 2, 8192, 3.4e38, np.inf, np.nan]
@@ -81,7 +79,7 @@ class VectorMaths(unittest.TestCase):
         builds = [build for build in host_builds() if not build[2]]
         worst = dict.fromkeys(((build[0], name) for build in builds for name in FUNCTIONS), 0.0)
         step = 4099
-        for start in range(0, step, -(-step // SWEEP)):
+        for start in range(0, step, -(-step // ROUNDS)):
             n = net_of(sample(step, start))
             wanted = exact_values(*n.feeds().values())
             for target, compiler, _ in builds:
@@ -90,7 +88,7 @@ class VectorMaths(unittest.TestCase):
                     error = largest_error(name, got, want)
                     worst[target, name] = np.maximum(worst[target, name], error)
         for (target, name), error in worst.items():
-            if SWEEP > 1:
+            if ROUNDS > 1:
                 print(f"{target:12} {name:10} {error:.2f} ULP")
             self.assertLessEqual(error, documented_bounds()[name], f"{name} on {target}")
 
@@ -107,7 +105,3 @@ class VectorMaths(unittest.TestCase):
         normal = x[(x == 0) | ~(np.abs(x) < TINY)]
         for compiler in ["gcc", "clang-19"]:
             check_on_helium(net_of(normal), compiler, rounded_oracle, **tolerances)
-
-
-if __name__ == "__main__":
-    unittest.main()

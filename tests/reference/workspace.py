@@ -3,8 +3,6 @@
 import json
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import onnx
 from harness import ROOT, STRICT_CC, ModelTest, onnxc
@@ -23,10 +21,6 @@ def c_array(kind, name, array):
 
 
 class WorkspaceTest(ModelTest):
-    def setUp(self):
-        super().setUp()
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-
     def onnxc(self, *arguments, status=0, **keywords):
         done = onnxc(*arguments, cwd=self.folder, **keywords)
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
