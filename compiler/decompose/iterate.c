@@ -2,7 +2,10 @@
  * room to grow at that rate for every iteration, and the body is built again. */
 #include "decompose/iterate.h"
 
+#include <math.h>
+
 #include "decompose/decomposer.h"
+#include "ir/estimate.h"
 
 enum {
     DEFAULT_ITERATIONS = 256,
@@ -28,6 +31,7 @@ typedef struct {
     Values initial;
     Shape *shapes; /* of the parts, as the body sees them */
     Growths *form_growths, *part_growths;
+    bool yields;
 } Looper;
 
 /* One building of the body. */
@@ -150,11 +154,14 @@ static bool widen_forms(Looper *l, const Iteration *it, Graph *outer)
 
     for (int k = 0; k < l->plan->carried_count; k++) {
         Form old = l->forms[k], form = join_forms(old, form_of(it->carried[k], l->first_local));
-        if (!form.is_sequence && form.range.has_mixed_ranks)
+        if (!form.is_sequence && form.range.has_mixed_ranks) {
+            if (l->plan->yields_on_rank)
+                return l->yields = true;
             refuse(l->op,
                    "its carried value %d changes rank, from %d\n"
                    "help: start it at the rank that the body gives it",
                    k, old.range.low.rank);
+        }
         if (form.is_sequence) {
             extrapolate_range(l, k, &form.range);
             changed |= !shape_equal(old.range.low, form.range.low) ||
@@ -175,6 +182,11 @@ static bool widen_forms(Looper *l, const Iteration *it, Graph *outer)
     return changed || has_new_parts;
 }
 
+static bool uses_symbol(Dim size, const Symbol *symbol)
+{
+    return dim_uses_symbols(size, symbol->index, symbol->index + 1);
+}
+
 static bool widen_size(Looper *l, int p, int axis, Dim next)
 {
     Dim *now = &l->shapes[p].dims[axis], initial = l->initial.items[p]->shape.dims[axis];
@@ -188,10 +200,13 @@ static bool widen_size(Looper *l, int p, int axis, Dim next)
     if (growth && bound_steps(l))
         return true;
 
-    int64_t room = room_after(l, dim_high(initial), growth);
-    if (symbol && (room <= symbol->high || *count == MOST_GROWTHS ||
-                   dim_uses_symbols(change, symbol->index, symbol->index + 1)))
+    /* A size that follows another needs that one's room, and no more. */
+    bool follows = symbol && !uses_symbol(next, symbol);
+    int64_t room = follows ? dim_high(next) : room_after(l, dim_high(initial), growth);
+    if (symbol && room <= symbol->high)
         return false;
+    if (symbol && (*count == MOST_GROWTHS || (!follows && uses_symbol(change, symbol))))
+        return l->yields = l->plan->yields_on_growth;
     ++*count;
     *now = new_symbol(&l->op->m->dims, "carried_size", 0, max64(room, 1));
     return true;
@@ -334,6 +349,11 @@ static int64_t known_bound(const Looper *l)
 {
     int64_t option = l->op->m->context->options->max_iterations;
 
+    if (!l->count && l->plan->limit) {
+        double most = estimate(l->plan->limit, 0).high;
+        if (most <= (double)(option ? option : DEFAULT_ITERATIONS))
+            return (int64_t)fmax(most, 1);
+    }
     if (!l->count || dim_high(*l->count) >= INT32_MAX || open_step_in(l->op, *l->count))
         return option;
 
@@ -363,6 +383,8 @@ const Binding *iterate(Op *op, const LoopPlan *plan)
         if (!needs_more_room(&l, &a))
             return finish_loop(&l, &a);
         m->building = a.body.outer;
+        if (l.yields)
+            return NULL;
     }
     refuse(op, "the shapes that it carries never settle\nhelp: unroll the loop when exporting");
 }

@@ -19,9 +19,12 @@ typedef struct {
     /* It is called again whenever its results show that the carried shapes need more room. */
     void (*build_body)(Op *op, Iteration *iteration, const void *data);
     const void *data;
+    /* Whether the caller has another way with a carried value that changes rank, which is otherwise
+     * refused, or with one that grows ever faster, which otherwise runs out of room. */
+    bool yields_on_rank, yields_on_growth;
 } LoopPlan;
 
-/* The final carried values, and then the stacked ones. */
+/* The final carried values, and then the stacked ones. NULL if it yields. */
 const Binding *iterate(Op *op, const LoopPlan *plan);
 /* For a size that memory must hold. If it follows the step of an open-ended loop, that loop gets a
  * bound and its body is built again; until then, a smaller size stands in. */

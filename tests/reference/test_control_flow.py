@@ -9,6 +9,7 @@ from harness import (
     STRICT_CC,
     ModelTest,
     assert_close,
+    generate,
     make_model,
     node,
     onnxc,
@@ -162,6 +163,62 @@ class Loops(TextTest):
                     w = Concat<axis = 0>(v, total) }> }> }"""
         self.check(text, {"n": int64(4), "x": self.floats(1)}, ("--cc", STRICT_CC))
 
+    def test_a_carried_value_follows_one_that_grows(self):
+        text = """g (int64 n, float[2] x) => (float[] before, float[] y) {
+            go = Constant<value = bool {1}>()
+            before, y = Loop(n, go, x, x) <body = b (int64 i, bool c, float[k] p, float[m] q)
+                => (bool d, float[] p2, float[] q2) {
+                d = Identity(c)
+                p2 = Neg(q)
+                q2 = Concat<axis = 0>(q, x) }> }"""
+        self.check(text, {"n": int64(9), "x": self.floats(2)}, ("--max-iterations", 9))
+
+    def test_a_count_that_is_clamped_bounds_the_room(self):
+        clamped = GROWING.replace(
+            "y, sums = Loop(n,",
+            "most = Constant<value = int64 {5}>() count = Min(n, most) y, sums = Loop(count,",
+        )
+        self.check(clamped, {"n": int64(99), "x": self.floats(1, 2)})
+        self.assertIn("MODEL_SUMS_COUNT 5\n", generate(parse(clamped), file="model.h"))
+
+    def test_a_short_loop_doubles_a_size(self):
+        text = """g (float[1, 2] x) => (float[] y, int64[] sizes) {
+            n = Constant<value = int64 {6}>()
+            y, sizes = Loop(n, "", x) <body = b (int64 i, bool c, float[k, 2] v)
+                => (bool d, float[] w, int64[] size) {
+                d = Identity(c)
+                size = Shape(v)
+                minus = Neg(v)
+                w = Concat<axis = 0>(v, minus) }> }"""
+        self.check(text, {"x": self.floats(1, 2)}, ("--cc", STRICT_CC))
+
+    def test_a_sum_starts_as_a_scalar(self):
+        model = parse("""g (int64 n, bool go, float[40, 3] x) => (float[] y, int64[] steps) {
+            zero = Constant<value = float {0}>()
+            y, steps = Loop(n, go, zero) <body = b (int64 i, bool c, float[] v)
+                => (bool d, float[] w, int64[] step) {
+                d = Identity(c)
+                step = Identity(i)
+                row = Gather(x, i)
+                w = Add(v, row) }> }""")
+        feeds = {"n": int64(40), "go": np.array(True), "x": self.floats(40, 3)}
+        for steps in 1, 2, 40:
+            self.assert_matches(model, feeds | {"n": int64(steps)})
+        for no_step in {"n": int64(0)}, {"go": np.array(False)}:
+            self.assert_refused(model, feeds | no_step, "does not allow")
+
+    def test_a_rank_that_keeps_changing_needs_a_known_count(self):
+        model = parse("""g (int64 n, float[2] x) => (float[] y) {
+            first = Constant<value = int64[1] {0}>()
+            y = Loop(n, "", x) <body = b (int64 i, bool c, float[] v) => (bool d, float[] w) {
+                d = Identity(c)
+                w = Unsqueeze(v, first) }> }""")
+        feeds = {"n": int64(3), "x": self.floats(2)}
+        self.assert_refused(model, feeds, "changes rank")
+        model.graph.initializer.append(numpy_helper.from_array(feeds.pop("n"), "n"))
+        del model.graph.input[0]
+        self.assert_matches(model, feeds)
+
     def test_scan_axes_and_directions(self):
         text = """g (float[2] s, float[2, 4] a, float[4, 2] b)
             => (float[] last, float[] p, float[] q) {
@@ -218,6 +275,20 @@ class Sequences(TextTest):
                 u = SequenceInsert(t, part) }>
             y = ConcatFromSequence<axis = 1>(s) }"""
         self.check(text, {"n": int64(5), "x": self.floats(2, 6)}, ("--max-iterations", 8))
+
+    def test_an_open_ended_loop_inserts_at_its_step(self):
+        text = """g (int64 n, float[2, 6] x) => (float[] y) {
+            zero = Constant<value = int64[1] {0}>()
+            one = Constant<value = int64[1] {1}>()
+            start = SequenceConstruct(x)
+            s = Loop(n, "", start) <body = b (int64 i, bool c, seq(float[]) t)
+                => (bool d, seq(float[]) u) {
+                d = Identity(c)
+                end = Add(i, one)
+                part = Slice(x, zero, end, one)
+                u = SequenceInsert(t, part, i) }>
+            y = ConcatFromSequence<axis = 1>(s) }"""
+        self.check(text, {"n": int64(5), "x": self.floats(2, 6)})
 
     def test_a_sequence_takes_in_a_carried_value_that_grows_late(self):
         text = """g (int64 n, float[1] x) => (float[] y) {

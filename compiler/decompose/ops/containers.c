@@ -48,7 +48,9 @@ static Dim position_input(Op *op, int index, Dim length, Dim last)
     if (!known)
         return size_from(position, "position", 0, max64(dim_high(last), 1), STATUS_BAD_INDEX);
     require_true(binary(S_LESS_EQUAL, number_like(position, 0), position), STATUS_BAD_INDEX, rule);
-    return is_fixed(*known) && is_fixed(last) ? dim_max(dim_min(*known, last), dim(0)) : *known;
+    if (dim_high(*known) > dim_high(last)) /* such as the step of an open-ended loop */
+        return dim_max(dim_min(*known, dim(dim_high(last))), dim(0));
+    return is_fixed(*known) && is_fixed(last) ? dim_max(*known, dim(0)) : *known;
 }
 
 static void decompose_at(Op *op)

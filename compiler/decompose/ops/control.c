@@ -98,9 +98,7 @@ static void decompose_loop(Op *op)
 
     plan.condition = optional_input(op, 1);
     plan.initial = input_bindings(op, 2, plan.carried_count);
-
-    const Binding *unrolled = unroll_over_axes(op, body, &plan);
-    set_outputs(op, unrolled ? unrolled : iterate(op, &plan));
+    set_outputs(op, iterate_or_unroll(op, body, &plan));
 }
 
 /* The states, and then the scanned tensors, each to be read from the start of its first axis. */
