@@ -124,6 +124,11 @@ static Estimate product(Estimate a, Estimate b, bool divides)
     return corners;
 }
 
+static double largest(Estimate e)
+{
+    return fmax(-e.low, e.high);
+}
+
 static Estimate interval_of(ScalarOp op, const Estimate *args)
 {
     static double (*const rising[S_COUNT])(double) = {
@@ -147,9 +152,13 @@ static Estimate interval_of(ScalarOp op, const Estimate *args)
     case S_POW:
         return power(a, b);
     case S_ABS:
-        return between(fmax(fmax(a.low, -a.high), 0), fmax(-a.low, a.high));
+        return between(fmax(fmax(a.low, -a.high), 0), largest(a));
     case S_MOD:
-        return b.low > 0 ? between(0, b.high) : between(-INFINITY, INFINITY);
+        return between(fmin(b.low, 0), fmax(b.high, 0));
+    case S_REM:
+        return between(fmax(fmin(a.low, 0), -largest(b)), fmin(fmax(a.high, 0), largest(b)));
+    case S_SIGN:
+        return between(a.low < 0 ? -1 : 0, a.high > 0);
     case S_MIN:
         return between(fmin(a.low, b.low), fmin(a.high, b.high));
     case S_MAX:

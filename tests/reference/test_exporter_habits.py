@@ -5,7 +5,7 @@ import tempfile
 
 import numpy as np
 import onnx
-from harness import ModelTest, make_model, node, onnxc
+from harness import ModelTest, generate, make_model, node, onnxc
 from onnx import TensorProto, helper
 
 BATCH = {"options": ["--dim", "n=1..4"]}
@@ -92,6 +92,18 @@ class HabitTest(ModelTest):
         ]
         constants = {"zero": 0, "last": [-1], "power": np.float32(1.5)}
         self.check(nodes, constants, np.uint8([255, 255, 255, 254]))
+
+    def test_sizes_from_signs_and_remainders_have_bounds(self):
+        feeds = {"x": np.int64([-(2**40) - 3])}
+        for first in (
+            node("Sign", ["x"], ["n"]),
+            node("Mod", ["x", "divisor"], ["n"]),
+            node("Mod", ["x", "divisor"], ["n"], fmod=1),
+        ):
+            nodes = [first, node("Abs", ["n"], ["size"]), node("ConstantOfShape", ["size"], ["y"])]
+            model = make_model(nodes, feeds, constants={"divisor": [-5]})
+            self.assert_matches(model, feeds)
+            self.assertRegex(generate(model, file="model.h"), r"Y_COUNT [1-5]\n")
 
     def test_corners_aligned_to_a_fractional_length(self):
         settings = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}

@@ -6,11 +6,11 @@ and attributes drawn at random. Each module lists its recipes, with their weight
 
 import random
 
-from . import control, elementwise, idioms, layers, movement, quantized, sequences, windows
+from . import control, elementwise, idioms, layers, movement, quantized, sequences, sizes, windows
 from .case import Case
 from .graph import Graph
 
-FAMILIES = [elementwise, movement, windows, layers, quantized, control, idioms, sequences]
+FAMILIES = [elementwise, movement, windows, layers, quantized, control, idioms, sequences, sizes]
 OPSETS = range(7, 26)  # those that ONNX Runtime has
 
 # How much each family counts in a kind of model.
@@ -21,7 +21,7 @@ THEMES = [
     {elementwise: 0.5, movement: 0.7, layers: 2, control: 1, idioms: 0.5},
     {elementwise: 0.03, movement: 0.08, windows: 0.05, quantized: 1},
     {elementwise: 0.2, movement: 0.3, layers: 0.1, idioms: 2},
-    {elementwise: 0.3, movement: 0.5, control: 1, sequences: 6},
+    {elementwise: 0.3, movement: 0.5, control: 1, sequences: 6, sizes: 12},
 ]
 
 
