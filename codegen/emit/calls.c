@@ -143,16 +143,28 @@ static bool shares_written_buffer(const Invocation *call, int index)
     return false;
 }
 
-/* A pointer is `restrict` unless the kernel may work in place, or its values share a buffer. */
+/* Such a buffer takes no room, so its address may be that of any other. */
+static bool has_empty_buffer(const Invocation *call)
+{
+    for (int i = 0; i < call->kernel.parameters.count; i++) {
+        const Buffer *buffer = call->buffers[i]; /* a kernel's own constant has none */
+        if (buffer && buffer->home == HOME_ARENA && !buffer->bytes)
+            return true;
+    }
+    return false;
+}
+
+/* A pointer is `restrict` unless the kernel may work in place, or two pointers may be equal. */
 static const char *parameter_declaration(const Invocation *call, int index)
 {
     const Kernel *k = &call->kernel;
     const KernelParameter *p = &k->parameters.items[index];
     bool is_read = p->kind == PARAMETER_READ || p->kind == PARAMETER_CONSTANT;
-    bool may_alias = call->overwrites && (p->may_be_overwritten || p->kind == PARAMETER_WRITTEN);
+    bool is_in_place = call->overwrites && (p->may_be_overwritten || p->kind == PARAMETER_WRITTEN);
+    bool may_alias = is_in_place || shares_written_buffer(call, index) || has_empty_buffer(call);
 
     return format(k->arena, "%s%s *%s%s", is_read ? "const " : "", c_type(p->type),
-                  may_alias || shares_written_buffer(call, index) ? "" : "restrict ", p->name);
+                  may_alias ? "" : "restrict ", p->name);
 }
 
 static const char *kernel_definition(const Invocation *call, const char *stem, bool can_fail)

@@ -1,7 +1,8 @@
 """Faults that tests/property/miscompiles.py has found, each at its smallest."""
 
 import numpy as np
-from harness import STRICT_CC, ModelTest, make_model, node
+import onnx.parser
+from harness import STRICT_CC, ModelTest, make_model, node, run_ort
 
 UNDER_UBSAN = [
     "--target",
@@ -99,3 +100,33 @@ class Findings(ModelTest):
         constants = {"shape": [4], "scale": np.float32(1), "zero": np.int8(0), "codes": codes}
         model = make_model(nodes, feeds, constants=constants)
         self.assert_matches(model, feeds, ["--optimize", "ram", "--cc", STRICT_CC])
+
+    def test_a_run_time_zero_in_a_reshape_never_gives_another_shape_than_onnx(self):
+        def reshape(x, *sizes):
+            nodes = [
+                node("Shape", ["x"], ["n"], end=1),
+                node("Concat", sizes, ["shape"], axis=0),
+                node("Reshape", ["x", "shape"], ["y"]),
+            ]
+            constants, shapes = {"six": [6], "rest": [-1]}, {"x": ["n", *x.shape[1:-1], "n"]}
+            return make_model(nodes, {"x": x}, constants=constants, shapes=shapes), {"x": x}
+
+        options, empty = ["--dim", "n=0..4"], self.floats(0, 6, 0)
+        for sizes in ("n", "n", "six"), ("rest", "n"):
+            self.assert_matches(*reshape(self.floats(2, 6, 2), *sizes), options)
+            self.assertEqual(run_ort(*reshape(empty, *sizes))[0].shape[1], 6)
+            self.assert_refused(*reshape(empty, *sizes), "status 1", options=options)
+        self.assert_matches(*reshape(empty, "n", "six", "n"), options)
+
+    def test_an_empty_buffer_is_no_alias_of_a_restrict_pointer(self):
+        model = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["": 18]>
+            g (int64 n, float[0] e, float[5] x) => (float[0] f, float[5] y) {
+            start = Neg(x)
+            f, last = Loop(n, "", e, start) <body = b (int64 i, bool c, float[0] p, float[5] q)
+                => (bool d, float[0] p2, float[5] q2) {
+                d = Identity(c)
+                p2 = Identity(p)
+                q2 = Add(q, x) }>
+            y = Abs(last) }""")
+        feeds = {"n": np.array(2), "e": self.floats(0), "x": self.floats(5)}
+        self.assert_matches(model, feeds, ["--cc", STRICT_CC])

@@ -62,6 +62,28 @@ static Value *replace_marker(Value *sizes, int marker, Value *others)
     return where(with_number(S_EQUAL, sizes, marker), others, sizes);
 }
 
+/* To ONNX, a size that turns out 0 at run time copies the input's too. Following that would hide
+ * every size that a -1 derives from it, so the 0 stands. Where ONNX's reading fits the input, which
+ * is then empty, and gives another shape, the call fails. */
+static void require_plain_zeros(Module *m, Shape before, Shape after, int open_axis)
+{
+    Dim copied = dim(0), smallest = dim(1);
+
+    for (int axis = 0; axis < after.rank; axis++) {
+        Dim size = after.dims[axis];
+        if (axis == open_axis)
+            continue;
+        if (axis < before.rank && dim_low(size) == 0 && !dim_equal(size, before.dims[axis])) {
+            Dim copy = dim_min(dim_sub(dim(1), dim_min(size, dim(1))), before.dims[axis]);
+            copied = dim_max(copied, copy);
+            size = dim_max(size, copy);
+        }
+        smallest = dim_min(smallest, size);
+    }
+    require_at_most(m, copied, open_axis < 0 ? smallest : dim_sub(dim(1), smallest),
+                    STATUS_BAD_DIMENSION, "a size of 0 in a Reshape would copy another size");
+}
+
 /* A 0 copies the input's size, and a -1 takes what is left. */
 static Shape resolved_shape(Op *op, const Value *x, Sizes sizes, bool copies_zeros)
 {
@@ -78,6 +100,8 @@ static Shape resolved_shape(Op *op, const Value *x, Sizes sizes, bool copies_zer
         }
         shape = join_shapes(op->m->context, shape, SHAPE(valid_size(op->m, size)));
     }
+    if (copies_zeros)
+        require_plain_zeros(op->m, x->shape, shape, open_axis);
     if (open_axis >= 0)
         shape.dims[open_axis] = dim_div(element_count(x->shape), element_count(shape));
     return shape;

@@ -194,7 +194,10 @@ def shape_chain(g):
     kind = g.choice("Reshape", "ConstantOfShape", "Expand", "Range", "Slice")
     if kind == "Reshape":
         parts = [g.add("Mul", *parts[:2]), *parts[2:]] if x.rank > 1 else parts
-        g.add(kind, x, shape=g.add("Concat", *parts, axis=0))
+        shape = g.add("Concat", *parts, axis=0)
+        y = g.add(kind, x, shape=shape)
+        # A 0 that arrives at run time and copies a size gives a status; see operator-notes.md.
+        g.require(all(a.shape == tuple(s) for a, s in zip(y.arrays, shape.arrays, strict=True)))
     elif kind == "ConstantOfShape":
         g.add(kind, sizes, value=numpy_helper.from_array(np.array([2]).astype(x.dtype)))
     elif kind == "Expand":
