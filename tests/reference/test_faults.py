@@ -15,10 +15,17 @@ from harness import ONNXC, ModelTest, make_model, node, onnxc
 
 EARLIER = b"an earlier output"
 NOBODY = 65534
+INTERRUPTS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 
 
 def limit(kind, amount):
     return lambda: resource.setrlimit(kind, (amount, amount))
+
+
+def heed_interrupts():
+    """A background job, or one under nohup, passes ignored signals on to its children."""
+    for number in INTERRUPTS:
+        signal.signal(number, signal.SIG_DFL)
 
 
 def wait_until(condition):
@@ -133,7 +140,7 @@ class Interrupts(FaultTest):
             [ONNXC, *arguments],
             env=self.environment,
             stderr=subprocess.DEVNULL,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=heed_interrupts,
         )
         self.addCleanup(process.wait)
         self.addCleanup(process.kill)
@@ -154,7 +161,7 @@ class Interrupts(FaultTest):
         compiler, record = self.root / "slow-cc", self.root / "pid"
         compiler.write_text(f"#!/bin/sh\nsleep 100 &\necho $! > '{record}'\nwait\n")
         compiler.chmod(0o755)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in INTERRUPTS:
             record.write_text("")
             process = self.start(*self.commands["run"], "--cc", compiler)
             grandchild = int(wait_until(record.read_text))
