@@ -24,9 +24,10 @@ typedef struct {
     const char *name, *summary;
     /* Tried in this order. Any may be NULL. */
     const Tuning *simd_integers, *integers, *floats, *vectors;
-    const char *host_flags; /* that turn its tuned kernels on, where it is the machine's own kind */
-    int alignment;          /* of the arena's buffers and of packed weights */
-    bool runs_out_of_order; /* so independent chains of loads are worth interleaving */
+    const char *host_flags;  /* that turn its instructions on, or NULL */
+    bool (*runs_here)(void); /* whether this machine has what those flags turn on */
+    int alignment;           /* of the arena's buffers and of packed weights */
+    bool runs_out_of_order;  /* so independent chains of loads are worth interleaving */
 } Target;
 
 typedef struct {

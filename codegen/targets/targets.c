@@ -5,10 +5,20 @@
 #include "targets/vector/tunings.h"
 
 #if defined(__x86_64__)
-#define ON_X86(flags) flags
+#define X86_HAS(feature) __builtin_cpu_supports(feature)
 #else
-#define ON_X86(flags) NULL
+#define X86_HAS(feature) false
 #endif
+
+static bool has_avx2(void)
+{
+    return X86_HAS("avx2") && X86_HAS("fma");
+}
+
+static bool has_avx512(void)
+{
+    return X86_HAS("avx512f") && X86_HAS("avx512bw") && X86_HAS("avx512dq") && X86_HAS("avx512vl");
+}
 
 const Target targets[] = {
     {
@@ -27,7 +37,8 @@ const Target targets[] = {
         .floats = &avx2_floats,
         .vectors = &avx2_vectors,
         .alignment = 32,
-        .host_flags = ON_X86("-mavx2 -mfma -mf16c"),
+        .host_flags = "-mavx2 -mfma -mf16c",
+        .runs_here = has_avx2,
         .runs_out_of_order = true,
     },
     {
@@ -38,7 +49,8 @@ const Target targets[] = {
         .floats = &avx512_floats,
         .vectors = &avx512_vectors,
         .alignment = 64,
-        .host_flags = ON_X86("-march=skylake-avx512"),
+        .host_flags = "-march=skylake-avx512",
+        .runs_here = has_avx512,
         .runs_out_of_order = true,
     },
     {
@@ -105,16 +117,11 @@ const Target targets[] = {
 
 static const char *native_name(void)
 {
-#if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
-        return "x86-avx512";
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        return "x86-avx2";
-#elif defined(__aarch64__)
+#if defined(__aarch64__)
     return "aarch64";
+#else
+    return has_avx512() ? "x86-avx512" : has_avx2() ? "x86-avx2" : "generic";
 #endif
-    return "generic";
 }
 
 const Target *find_target(const char *name)

@@ -128,7 +128,11 @@ static const Runs *time_runs(Context *context, Runner *runner)
 Summary measure_model(Context *context, const Model *model, const InputFacts *facts)
 {
     Runner whole = prepare_runner(context, model, facts, TIME_WHOLE);
+
+    context->is_quiet = true;
     Runner layers = load_runner(context, whole.program, TIME_LAYERS);
+    context->is_quiet = false;
+
     const char *cc = host_compiler(context->options);
     Summary s = summarize(whole.program, whole.firmware ? measured_sizes(context, whole.firmware)
                                                         : estimated_sizes(whole.program));

@@ -85,7 +85,7 @@ static int finish_call(Context *context, const Call *call, const Child *child)
     if (*call->result < 0)
         fail(context,
              "the generated code stopped with a fault: %s\n"
-             "help: check that --target suits this machine; otherwise please report this",
+             "help: check that --cc's flags suit this machine; otherwise please report this",
              WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
     return *call->result;
 }

@@ -11,17 +11,28 @@ static void unload(void *library)
     dlclose(library);
 }
 
+static const char *target_flags(Context *context, const Target *target)
+{
+    if (!target->host_flags)
+        return "";
+    if (target->runs_here())
+        return target->host_flags;
+    report(context, SEVERITY_NOTE,
+           "this machine can't run %s, so the slower, portable twins of its kernels are used",
+           target->name);
+    return "";
+}
+
 Entry load_with_compiler(Context *context, const Program *program, const char *command_text,
                          Timing timing)
 {
     Arena *arena = context->arena;
     const char *folder = scratch_folder(context),
                *library_path = path_join(arena, folder, "model.so");
-    const char *host_flags = program->settings.target->host_flags;
+    const char *host_flags = target_flags(context, program->settings.target);
     /* Calls within the library must not go to a namesake in the host program. */
-    const char *flags =
-        format(arena, "-O2 -fPIC -shared -Wl,-Bsymbolic %s %s", host_flags ? host_flags : "",
-               context->options->threads > 1 ? "-fopenmp" : "");
+    const char *flags = format(arena, "-O2 -fPIC -shared -Wl,-Bsymbolic %s %s", host_flags,
+                               context->options->threads > 1 ? "-fopenmp" : "");
     Command sources = write_sources(context, program, timing, folder);
     Command command = compiler_command(program, timing, command_text, flags, folder);
 

@@ -150,6 +150,16 @@ class RunTest(WorkspaceTest):
         text = self.onnxc("run", DIGITS_INT8, "-i", SEVEN).stdout
         self.assertIn(f"largest: {want.max():.6g} at index 7", text)
 
+    def test_a_target_that_this_machine_lacks_runs_as_its_twins(self):
+        (want,) = run_ort(onnx.load(DIGITS), {"image": np.load(SEVEN)})
+        old_machine = ["qemu-x86_64", "-cpu", "Nehalem", ONNXC]
+        options = ["-i", SEVEN, "--cc", "gcc -O0", "--out-dir", self.folder, "--out-format", "npy"]
+        for target in "x86-avx2", "x86-avx512":
+            command = [*old_machine, "run", DIGITS, "--target", target, *options]
+            done = subprocess.run(command, capture_output=True, text=True, check=True)
+            self.assertIn(f"this machine can't run {target}", done.stderr)
+            np.testing.assert_allclose(np.load(self.folder / "output_0.npy"), want, rtol=1e-4)
+
     def test_a_map_shows_its_keys(self):
         zip_map = node(
             "ZipMap", ["x"], ["y"], domain="ai.onnx.ml", classlabels_strings=["no", "yes"]
