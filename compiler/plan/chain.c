@@ -4,6 +4,7 @@
 
 #include "ir/build.h"
 #include "ir/known.h"
+#include "plan/lead.h"
 
 static const Window *window_of(const Node *n)
 {
@@ -228,39 +229,47 @@ int64_t buffer_bytes(const Chain *chain)
     return bytes;
 }
 
-/* The lowest byte of its storage that a link reads of an outside operand, from `row` on. */
-static int64_t lowest_read(const Link *link, int operand, int64_t row)
+/* Whether later rows of v lie later in its storage, and if so how. */
+static bool reads_forwards(Value *v, Access *access)
 {
-    Access access;
-    Value *v = link_operand(link, operand);
-
-    if (view_source(v, &access) != storage_of(v))
-        return 0;
+    if (view_source(v, access) != storage_of(v))
+        return false;
     for (int axis = 0; axis < v->shape.rank; axis++)
-        if (access.strides[axis].constant < 0)
-            return 0;
-    row = max64(row, 0) * link_reach(link, operand).stride;
-    return type_bytes(v->type, access.offset.constant + row * access.strides[1].constant);
+        if (access->strides[axis].constant < 0)
+            return false;
+    return true;
+}
+
+static int64_t operand_lead(const Link *link, int operand, const Link *last)
+{
+    /* When the last link makes a row, the others have already had their turn. */
+    int64_t first = link->stage.ahead + (link != last);
+    int64_t rows =
+        min64(ceil_div(max64(link->stage.rows - first, 0), link->rate), last->stage.rows);
+    Value *v = link_operand(link, operand);
+    Walk walk = {.rank = 1,
+                 .axes = {{.count = rows, .stride = link->rate, .before = -first}},
+                 .step_bytes = type_bytes(last->value->type, row_elements(last->value)),
+                 .output_bytes = most_bytes(last->value),
+                 .tile = 1,
+                 .ahead = 1};
+    Access access;
+
+    if (!reads_forwards(v, &access))
+        return least_lead(&walk);
+    walk.axes[0].bytes = link_reach(link, operand).stride * bytes_apart(v->type, access.strides[1]);
+    return least_lead(&walk) - bytes_apart(v->type, access.offset);
 }
 
 int64_t chain_lead(const Chain *chain, const Value *storage)
 {
     const Link *last = &chain->links[chain->count - 1];
-    int64_t row_bytes = type_bytes(last->value->type, row_elements(last->value)), lead = 0;
+    int64_t lead = 0;
 
-    for (int i = 0; i < chain->count; i++) {
-        const Link *link = &chain->links[i];
-        for (int k = 0; k < operand_count(link); k++) {
-            if (storage_of(link_operand(link, k)) != storage ||
-                feeding_link(chain, i, k) != NO_LINK)
-                continue;
-            /* When the last link makes a row, the others have already had their turn. */
-            for (int64_t row = 0; row < last->stage.rows; row++) {
-                int64_t next = row * link->rate + link->stage.ahead + (link != last);
-                if (next < link->stage.rows)
-                    lead = max64(lead, (row + 1) * row_bytes - lowest_read(link, k, next));
-            }
-        }
-    }
+    for (int i = 0; i < chain->count; i++)
+        for (int k = 0; k < operand_count(&chain->links[i]); k++)
+            if (storage_of(link_operand(&chain->links[i], k)) == storage &&
+                feeding_link(chain, i, k) == NO_LINK)
+                lead = max64(lead, operand_lead(&chain->links[i], k, last));
     return lead;
 }

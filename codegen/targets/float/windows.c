@@ -1,4 +1,5 @@
 /* Where windows read: in the padding, and ahead of the output. */
+#include "plan/lead.h"
 #include "targets/float/family.h"
 
 Dim window_reach(const WindowAxis *axis)
@@ -104,38 +105,28 @@ Operand write_padded_copy(Kernel *k, const Operand *x, const Window *window, boo
     return copy;
 }
 
-/* The lowest element of x that an output pixel may read. */
-static int64_t first_read(Shape pixels, const Access *x, const Window *window, int64_t pixel)
-{
-    int64_t offset = 0;
-
-    for (int axis = pixels.rank - 1; axis >= 0; axis--) {
-        const WindowAxis *a = window && axis ? &window->axes[axis - 1] : NULL;
-        int64_t position = pixel % pixels.dims[axis].constant;
-        if (a)
-            position = max64(position * a->stride - dim_high(a->before), 0);
-        offset += position * x->strides[axis].constant;
-        pixel /= pixels.dims[axis].constant;
-    }
-    return offset;
-}
-
 void allow_overwriting(Kernel *k, const Operand *x, const Window *window, int64_t step)
 {
     const Value *y = k->node->out[0];
-    Shape pixels = sub_shape(y->shape, 0, -1);
-    int64_t count = most_elements(pixels), lowest = INT32_MAX, lead = 0;
+    Walk walk = {.rank = y->shape.rank - 1,
+                 .step_bytes = type_bytes(y->type, dim_at(y->shape, -1).constant),
+                 .output_bytes = most_bytes(y),
+                 .tile = 1,
+                 .ahead = step};
 
     if (!shape_is_fixed(y->shape) || thread_count(k) > 1)
         return;
     for (int axis = 0; axis < y->shape.rank; axis++)
         if (!is_fixed(x->access.strides[axis]) || x->access.strides[axis].constant < 0)
             return;
-    for (int64_t pixel = count - 1; pixel >= 0; pixel--) {
-        int64_t written = min64(pixel + step, count) * dim_at(y->shape, -1).constant;
-        lowest = min64(lowest, first_read(pixels, &x->access, window, pixel));
-        lead = max64(lead, type_bytes(y->type, written) - type_bytes(x->type, lowest));
+    for (int axis = 0; axis < walk.rank; axis++) {
+        const WindowAxis *a = window && axis ? &window->axes[axis - 1] : NULL;
+        walk.axes[axis] =
+            (WalkAxis){y->shape.dims[axis].constant, a ? a->stride : 1, a ? dim_high(a->before) : 0,
+                       bytes_apart(x->type, x->access.strides[axis])};
     }
-    if (lead < most_bytes(y))
+
+    int64_t lead = least_lead(&walk);
+    if (lead < walk.output_bytes)
         kernel_may_overwrite(k, x->name, lead);
 }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "plan/lead.h"
+
 static Dim last_start(const LayerAxis *axis)
 {
     return dim_times(dim_plus(axis->outputs, -1), axis->stride);
@@ -101,32 +103,43 @@ static bool has_fixed_layout(const LayerAxis *axis)
     return is_fixed(axis->before) && is_fixed_and_forward(axis->step);
 }
 
-/* No element that the window of `output` reads along this axis lies before this one. */
-static int64_t first_read(const LayerAxis *axis, int64_t output)
+static WalkAxis walk_along(const Sweep *s, const LayerAxis *axis, int64_t outputs_a_step)
 {
-    return max64(output * axis->stride - axis->before.constant, 0) * axis->step.constant;
+    return (WalkAxis){ceil_div(dim_high(axis->outputs), outputs_a_step),
+                      axis->stride * outputs_a_step, axis->before.constant,
+                      bytes_apart(s->input_type, axis->step)};
 }
 
-void overwrite_behind_windows(Kernel *k, const Sweep *s, int64_t tile, bool reads_first)
+/* A step is `rows` by `columns` output pixels. */
+static void overwrite_behind_steps(Kernel *k, const Sweep *s, int64_t rows, int64_t columns,
+                                   int64_t tile, bool reads_first)
 {
-    int64_t rows = dim_high(s->rows.outputs), columns = s->columns.outputs.constant;
-    int64_t pixel_bytes = type_bytes(s->output_type, dim_at(k->node->out[0]->shape, -1).constant);
-    int64_t pixels = dim_high(output_pixels(s)), lead = 0, earliest = INT64_MAX;
-
     /* Only the outermost size may be left to run time, so that its bound is the worst case. */
     if (!has_fixed_layout(&s->rows) || !has_fixed_layout(&s->columns) ||
         !is_fixed_and_forward(s->batch_step) || !is_fixed_and_forward(s->channel_step) ||
         !is_fixed(s->columns.outputs) || !(is_fixed(s->rows.outputs) || dim_is(s->batch, 1)))
         return;
-    for (int64_t pixel = pixels - 1; pixel >= 0; pixel--) {
-        int64_t first = pixel / columns / rows * s->batch_step.constant +
-                        first_read(&s->rows, pixel / columns % rows) +
-                        first_read(&s->columns, pixel % columns);
-        int64_t written = pixel - pixel % tile + (reads_first ? 0 : tile);
-        earliest = min64(earliest, type_bytes(s->input_type, first));
-        lead = max64(lead, min64(written, pixels) * pixel_bytes - earliest);
-    }
-    kernel_may_overwrite(k, "x", lead);
+
+    int64_t pixel_bytes = type_bytes(s->output_type, dim_at(k->node->out[0]->shape, -1).constant);
+    Walk walk = {.rank = 3,
+                 .axes = {{dim_high(s->batch), 1, 0, bytes_apart(s->input_type, s->batch_step)},
+                          walk_along(s, &s->rows, rows),
+                          walk_along(s, &s->columns, columns)},
+                 .step_bytes = rows * columns * pixel_bytes,
+                 .output_bytes = dim_high(output_pixels(s)) * pixel_bytes,
+                 .tile = tile,
+                 .ahead = reads_first ? 0 : tile};
+    kernel_may_overwrite(k, "x", least_lead(&walk));
+}
+
+void overwrite_behind_windows(Kernel *k, const Sweep *s, int64_t tile, bool reads_first)
+{
+    overwrite_behind_steps(k, s, 1, 1, tile, reads_first);
+}
+
+void overwrite_behind_bands(Kernel *k, const Sweep *s, int64_t rows, bool reads_first)
+{
+    overwrite_behind_steps(k, s, rows, max64(dim_high(s->columns.outputs), 1), 1, reads_first);
 }
 
 static IntegerLayer describe_filters(const Node *n)

@@ -46,6 +46,8 @@ const char *plus_number(const Kernel *k, int64_t number);
 /* Lets y overwrite x as closely as it can. The kernel must work through the output pixels in order,
  * `tile` at a time. With `reads_first`, it reads all of a tile's inputs before it writes any. */
 void overwrite_behind_windows(Kernel *k, const Sweep *sweep, int64_t tile, bool reads_first);
+/* The same for whole rows, `rows` at a time, where only the last band of all may be short. */
+void overwrite_behind_bands(Kernel *k, const Sweep *sweep, int64_t rows, bool reads_first);
 
 /* Whether it is an integer convolution over one or two axes, on int8, uint8 or int16, whose sums
  * fit in int32 even when shifted left by 32 - shift. */

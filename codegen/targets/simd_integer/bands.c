@@ -284,8 +284,7 @@ static void allow_overwriting(Kernel *k, const Bands *b)
     bool is_regular = dim_is(s->batch, 1) || dim_is(dim_mod(s->rows.outputs, dim(b->rows)), 0);
 
     if (b->is_staged && is_regular)
-        overwrite_behind_windows(k, s, b->rows * max64(dim_high(s->columns.outputs), 1),
-                                 b->groups == 1);
+        overwrite_behind_bands(k, s, b->rows, b->groups == 1);
     else if (b->groups == 1)
         overwrite_behind_windows(k, s, 1, true);
 }
