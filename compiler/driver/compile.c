@@ -1,4 +1,5 @@
 /* The compile and check commands. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -42,6 +43,17 @@ static void write_files(Context *context, Model *model, const Program *program, 
     commit_outputs(context, outputs.files.items, outputs.files.count);
 }
 
+static void report_unlinkable_arena(Context *context, const Program *program)
+{
+    if (program->arena_bytes > INT32_MAX && !program->settings.placement.no_static_arena)
+        report(context, SEVERITY_NOTE,
+               "the arena takes %" PRId64
+               " bytes, and few linkers place a static array over 2 GiB\n"
+               "help: lower the bounds (--dim, --max-iterations, --max-sequence), or pass "
+               "--no-static-arena and allocate it yourself",
+               program->arena_bytes);
+}
+
 static void compile(Context *context, const Request *request)
 {
     Arena *arena = context->arena;
@@ -57,7 +69,9 @@ static void compile(Context *context, const Request *request)
     Model *model = load_model(context, request->subject);
     Compilation compilation = {program_settings(context, model, path_stem(arena, path)),
                                .facts = constant_facts(context, model)};
-    write_files(context, model, compile_within_budget(context, model, &compilation), path);
+    const Program *program = compile_within_budget(context, model, &compilation);
+    report_unlinkable_arena(context, program);
+    write_files(context, model, program, path);
 }
 
 onnxc_status onnxc_compile(onnxc_session *session, const char *model, const char *source)

@@ -42,6 +42,7 @@ def bounds_of(seed, case):
 def configuration(seed, case):
     """onnxc's options. Seeds in a row cover each target and goal."""
     options = ["--target", TARGETS[seed % len(TARGETS)], "--optimize", GOALS[seed % len(GOALS)]]
+    options += ["--max-iterations", "32"]  # loops that feed each other multiply their room
     options += ["--io-in-arena"] * (seed % 7 < 2)
     for size, (low, high) in bounds_of(seed, case).items():
         options += ["--dim", f"{case.dimensions[size]}={low}..{high}"]

@@ -2,6 +2,7 @@
 
 import os
 import resource
+from itertools import product
 
 import numpy as np
 import onnx
@@ -117,6 +118,25 @@ class Limits(LimitTest):
         self.assert_compiles(make_model(negation, X, shapes={"x": [2**31 - 1]}))
         for shape in ([2**31], [2**32, 2**32], [2**62, 4]):
             self.assert_stops(make_model(negation, X, shapes={"x": shape}), "limit of 2147483647")
+
+    def test_the_largest_images_take_no_longer(self):
+        """Where an output may overwrite its input is worked out, not tried pixel by pixel."""
+        pools = [node("MaxPool", [f"v{k}"], [f"v{k + 1}"], kernel_shape=[2, 2]) for k in range(9)]
+        for dtype, target in product((np.float32, np.uint8), ("generic", "cortex-m55")):
+            for shape in ([1, 1, 2**26, 16], [1, 1, 16, 2**26], [2**22, 1, 16, 16]):
+                model = make_model(pools, {"v0": dtype([1])}, ["v9"], shapes={"v0": shape})
+                self.assert_compiles(model, "--target", target, "--optimize", "ram")
+
+    def test_an_arena_too_large_to_link_gets_a_note(self):
+        nodes = [node("Softmax", ["x"], ["s"], axis=0), node("Softmax", ["s"], ["y"])]
+        for rows, options, is_noted in (
+            (2**15, [], True),
+            (2**15, ["--no-static-arena"], False),
+            (2**10, [], False),
+        ):
+            done = self.compile(make_model(nodes, X, shapes={"x": [rows, 2**15]}), *options)
+            self.assertEqual(done.returncode, 0, done.stderr)
+            self.assertEqual("--no-static-arena" in done.stderr, is_noted, done.stderr)
 
     def test_sparse_growth(self):
         model = make_model([node("Gather", ["w", "x"], ["y"])], {"x": np.int64([5])})
