@@ -74,6 +74,7 @@ void kernel_constant(Kernel *k, const Tensor *t, const char *name)
 
 void kernel_scratch(Kernel *k, ElemType type, int64_t count, const char *name)
 {
+    require_storable(k->node->graph->module, type, SHAPE(dim(count)));
     add_parameter(
         k, (KernelParameter){PARAMETER_SCRATCH, name, type, .bytes = type_bytes(type, count)});
 }

@@ -21,11 +21,11 @@ static Value *fold_reduction(ScalarOp op, const Value *x, Shape shape)
 
 static Value *reduction(Value *x, Combination combine)
 {
-    Shape shape = x->shape;
+    Shape shape = x->shape, combined = x->shape;
 
     for (int axis = 0; axis < shape.rank; axis++)
-        if (combine.axes >> axis & 1)
-            shape.dims[axis] = dim(1);
+        (combine.axes >> axis & 1 ? &shape : &combined)->dims[axis] = dim(1);
+    require_storable(module_of(x), x->type, combined); /* one loop may run over all of these */
     if (combine.keep == KEEP_VALUE) {
         Value *folded = shape_equal(shape, x->shape) ? x : fold_reduction(combine.op, x, shape);
         if (folded)

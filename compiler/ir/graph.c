@@ -72,16 +72,32 @@ Node *add_node(Module *m, Prim prim, Value *const *in, int in_count)
     return n;
 }
 
+void require_storable(const Module *m, ElemType type, Shape shape)
+{
+    if (most_elements(shape) > MAX_ELEMENTS)
+        fail(m->context, "%s is over the limit of %" PRId64 " elements in a tensor\nhelp: %s",
+             type_text(m->arena, type, shape), MAX_ELEMENTS,
+             shape_is_fixed(shape)
+                 ? "check the model's sizes, or split the tensor"
+                 : "give tighter bounds, as in --dim NAME=1..128 or --max-size 64");
+}
+
+/* A broadcast takes no storage, so it is enough that loops can count along each axis. */
+static bool can_be_viewed(Shape shape)
+{
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (dim_high(shape.dims[axis]) > MAX_ELEMENTS)
+            return false;
+    return most_elements(shape) <= MAX_VIEWED_ELEMENTS;
+}
+
 Value *add_output(Node *n, ElemType type, Shape shape)
 {
     Module *m = n->graph->module;
     Value *v = NEW(m->arena, Value);
 
-    if (most_elements(shape) > MAX_ELEMENTS && n->prim != PRIM_VIEW)
-        fail(m->context, "%s is over the limit of %" PRId64 " elements in a tensor\nhelp: %s",
-             type_text(m->arena, type, shape), MAX_ELEMENTS,
-             shape_is_fixed(shape) ? "check the model's sizes, or split the tensor"
-                                   : "give tighter bounds, as in --dim NAME=1..128");
+    if (n->prim != PRIM_VIEW || !can_be_viewed(shape))
+        require_storable(m, type, shape);
     *v = (Value){.type = type, .shape = shape, .node = n, .id = m->value_count++};
     v->reads_input = n->prim == PRIM_INPUT;
     for (int k = 0; k < n->in_count; k++)

@@ -145,6 +145,8 @@ bool has_effects(const Node *n);
 bool depends_on_run_time(const Node *n);
 /* What the primitive computes before its epilogue. */
 ElemType result_type(const Node *n);
+/* Fails if such a tensor has more elements than generated code can index or count. */
+void require_storable(const Module *m, ElemType type, Shape shape);
 int64_t most_bytes(const Value *v);
 /* The most elements that v takes from memory, which is fewer than it has if it is broadcast. */
 int64_t stored_elements(const Value *v);

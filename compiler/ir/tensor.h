@@ -7,6 +7,8 @@
 
 /* Generated code indexes with int. */
 #define MAX_ELEMENTS ((int64_t)INT32_MAX)
+/* Far enough from INT64_MAX that sizes in bits, and sums of them, can't overflow. */
+#define MAX_VIEWED_ELEMENTS ((int64_t)1 << 50)
 
 typedef struct {
     ElemType type;

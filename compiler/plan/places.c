@@ -46,11 +46,7 @@ static Buffer *give_buffer(Plan *plan, const Value *v, Home home, int index)
 {
     Buffer *buffer = add_scratch(plan, most_bytes(v));
 
-    if (most_elements(v->shape) > MAX_ELEMENTS)
-        fail(plan->graph->module->context,
-             "%s is over the limit of %" PRId64
-             " elements in a tensor\nhelp: check the model's sizes",
-             type_text(plan->graph->module->arena, v->type, v->shape), MAX_ELEMENTS);
+    require_storable(plan->graph->module, v->type, v->shape);
     buffer->home = home;
     buffer->index = index;
     buffer->value = v;

@@ -119,6 +119,25 @@ class Limits(LimitTest):
         for shape in ([2**31], [2**32, 2**32], [2**62, 4]):
             self.assert_stops(make_model(negation, X, shapes={"x": shape}), "limit of 2147483647")
 
+    def test_size_of_a_broadcast(self):
+        """It takes no storage, but an int must be able to count what a loop runs over."""
+
+        def total(shape, axes):
+            sizes = numpy_helper.from_array(np.int64(shape))
+            nodes = [
+                node("Constant", [], ["shape"], value=sizes),
+                node("Expand", ["x", "shape"], ["wide"]),
+                node("Constant", [], ["axes"], value_ints=axes),
+                node("ReduceSum", ["wide", "axes"], ["y"]),
+            ]
+            return make_model(nodes, {"x": np.float32([1])})
+
+        self.assert_compiles(total([2**16, 2**16], [1]))
+        for shape, axes in (([2**16, 2**16], [0, 1]), ([1, 2**32], [1]), ([2**30] * 3, [0])):
+            self.assert_stops(
+                total(shape, axes), "ReduceSum" if len(axes) > 1 else "Expand", "2147483647"
+            )
+
     def test_the_largest_images_take_no_longer(self):
         """Where an output may overwrite its input is worked out, not tried pixel by pixel."""
         pools = [node("MaxPool", [f"v{k}"], [f"v{k + 1}"], kernel_shape=[2, 2]) for k in range(9)]
