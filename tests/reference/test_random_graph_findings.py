@@ -1,8 +1,12 @@
 """Faults that tests/property/miscompiles.py has found, each at its smallest."""
 
+import math
+from fractions import Fraction
+from itertools import product
+
 import numpy as np
 import onnx.parser
-from harness import STRICT_CC, ModelTest, make_model, node, run_ort
+from harness import STRICT_CC, ModelTest, make_model, node, run_onnxc, run_ort
 
 UNDER_UBSAN = [
     "--target",
@@ -130,3 +134,33 @@ class Findings(ModelTest):
             y = Abs(last) }""")
         feeds = {"n": np.array(2), "e": self.floats(0), "x": self.floats(5)}
         self.assert_matches(model, feeds, ["--cc", STRICT_CC])
+
+    def test_an_instance_of_one_element_is_normalised_to_its_bias(self):
+        feeds, bias = {"x": self.floats(7, 3, 1, 1)}, self.floats(3)
+        nodes = [node("InstanceNormalization", ["x", "gain", "bias"], ["y"])]
+        model = make_model(nodes, feeds, constants={"gain": self.floats(3), "bias": bias})
+        (y,) = run_onnxc(model, feeds)
+        np.testing.assert_array_equal(y[:, :, 0, 0], np.tile(bias, (7, 1)))
+
+    def test_a_symmetric_resize_settles_ties_as_exact_arithmetic_does(self):
+        half = Fraction(1, 2)
+        roundings = {
+            "round_prefer_floor": lambda x: math.ceil(x - half),
+            "round_prefer_ceil": lambda x: math.floor(x + half),
+            "floor": math.floor,
+            "ceil": math.ceil,
+        }
+        feeds = {f"x{n}": np.arange(n, dtype="f4") for n in range(2, 30)}
+        goals = [np.float32([0.75]), np.float32([2.5]), *np.int64([[3], [11], [13], [26]])]
+        for mode, goal in product(roundings, goals):
+            how = {"coordinate_transformation_mode": "half_pixel_symmetric", "nearest_mode": mode}
+            is_size = goal.dtype == np.int64
+            operands = ["", "", "goal"] if is_size else ["", "goal"]
+            nodes = [node("Resize", [x, *operands], [f"{x}_resized"], **how) for x in feeds]
+            model = make_model(nodes, feeds, [n.output[0] for n in nodes], constants={"goal": goal})
+            for n, y in zip(map(len, feeds.values()), run_onnxc(model, feeds), strict=True):
+                scale = Fraction(goal.item()) / (n if is_size else 1)
+                length = int(n * scale)
+                offset = n * half * (1 - length / (n * scale))
+                want = [roundings[mode](offset + (i + half) / scale - half) for i in range(length)]
+                np.testing.assert_array_equal(y, np.clip(want, 0, n - 1))

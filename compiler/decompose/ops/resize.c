@@ -117,8 +117,10 @@ static Value *coordinates(Op *op, const Stretch *s, Mapping mapping)
         at = multiply(at, with_number(S_SUB, size, 1));
         return divide(at, last_position(op, s));
     }
-    if (mapping == HALF_PIXEL_SYMMETRIC && s->is_scaled) { /* from the middle, so ties are exact */
-        at = divide(subtract(at, middle_of(op->m, s->to)), s->scale);
+    if (mapping == HALF_PIXEL_SYMMETRIC) { /* from the middle, so ties are exact */
+        at = subtract(at, middle_of(op->m, s->to));
+        at = s->is_scaled ? divide(at, s->scale)
+                          : divide(multiply(at, size), as_float(op->m, s->to));
         return add(at, middle_of(op->m, s->from));
     }
     at = divide(with_number(S_ADD, at, 0.5), s->scale);

@@ -110,7 +110,9 @@ def channel_norm(g):
         inputs.append(g.weights([channels], x.dtype))
         inputs.append(g.given([channels], lambda s, _: g.rng.uniform(0.5, 2, s).astype(x.dtype)))
     groups = g.choice(*(n for n in (1, 2, 3, 4) if not (np.array(channels) % n).any()))
-    g.add(operator, x, *inputs, num_groups=groups, epsilon=g.maybe(0.1))
+    # Over one element the result is the bias, which ONNX Runtime loses between two large terms.
+    is_lone = operator == "InstanceNormalization" and any(max(a.shape[2:]) == 1 for a in x.arrays)
+    g.add(operator, x, *inputs, by_reference=is_lone, num_groups=groups, epsilon=g.maybe(0.1))
 
 
 def other_norm(g):

@@ -139,15 +139,19 @@ MAPPINGS = ["half_pixel", "pytorch_half_pixel", "asymmetric", *TO_THE_CORNERS]
 ROUNDINGS = [None, "round_prefer_ceil", "floor", "ceil"]
 
 
+def gives_whole_lengths(x, scales):
+    return not any(
+        (np.array(n) * s % 1).any() for n, s in zip(x.shape[2:], scales[2:], strict=False)
+    )
+
+
 def departs_from_onnx(g, x, settings):
     """Whether ONNX Runtime would. It does not crop an axis that keeps its size, and it aligns
     corners to the rounded length, where the backend cases of opset 19 take the exact one."""
-    mapping, scales = settings["coordinate_transformation_mode"], settings["scales"][2:]
+    mapping = settings["coordinate_transformation_mode"]
     if mapping not in TO_THE_CORNERS:
         return False
-    is_whole = not any(
-        (np.array(n) * s % 1).any() for n, s in zip(x.shape[2:], scales, strict=False)
-    )
+    is_whole = gives_whole_lengths(x, settings["scales"])
     g.require(is_whole or (g.opset >= 19 and mapping == "align_corners"))
     departs = mapping == "tf_crop_and_resize" or not is_whole
     if departs:  # onnx.reference is slow, and finds coordinates in double where others use float
@@ -179,6 +183,8 @@ def resize(g):
         settings["extrapolation_value"] = g.maybe(2.0)
     if mode == "nearest":
         settings["nearest_mode"] = g.choice(*ROUNDINGS)
+        if mapping == "half_pixel_symmetric":  # both oracles miss ties where its offset is rounded
+            g.require("sizes" not in settings and gives_whole_lengths(x, scales))
     else:
         settings["antialias"] = g.choice(0, 0, 1)
     if mode == "cubic":
