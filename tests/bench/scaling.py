@@ -1,7 +1,8 @@
 """Measures how compile time and memory grow: scaling.py [--nodes N] [FAMILY...] [-- OPTIONS]
 
 Each family of models is compiled at a tenth of its size and at full size. Ten times the nodes or
-weights may cost 15 times the time and 12 times the memory. Time is CPU time, the best of three.
+weights may cost 15 times the time and 12 times the memory. Time is CPU time. A shared machine's
+speed drifts, so each large run lies amid ten small ones, and a figure is the median of three.
 """
 
 import argparse
@@ -204,15 +205,27 @@ print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 sys.exit(status != 0)"""
 
 
-def measure(model, options, runs):
-    """Seconds and megabytes."""
+def metered_command(model, stem, options):
+    onnx.save(model, f"{stem}.onnx")
+    command = [sys.executable, "-Sc", METER, ONNXC, f"{stem}.onnx", "-o", f"{stem}.c", *options]
+    is_open = model.graph.input[0].type.tensor_type.shape.dim[0].dim_param
+    return command + ["--dim", "n=1..32"] * bool(is_open)
+
+
+def measure_round(small, large):
+    """The large model's seconds and their growth, then its megabytes and theirs."""
+    commands = [small] * 5 + [large] + [small] * 5
+    costs = [np.array(subprocess.check_output(command).split(), float) for command in commands]
+    seconds, megabytes = costs.pop(5)
+    small_seconds, small_megabytes = np.mean(costs, axis=0)
+    return seconds, seconds / small_seconds, megabytes, megabytes / small_megabytes
+
+
+def measure(family, nodes, options, runs):
     with tempfile.TemporaryDirectory() as folder:
-        onnx.save(model, f"{folder}/m.onnx")
-        command = [sys.executable, "-Sc", METER, ONNXC, f"{folder}/m.onnx", "-o", f"{folder}/m.c"]
-        if model.graph.input[0].type.tensor_type.shape.dim[0].dim_param:
-            command += ["--dim", "n=1..32"]
-        reports = [subprocess.check_output([*command, *options]) for _ in range(runs)]
-        return min(tuple(map(float, report.split())) for report in reports)
+        small = metered_command(family(nodes // 10), f"{folder}/small", options)
+        large = metered_command(family(nodes), f"{folder}/large", options)
+        return np.median([measure_round(small, large) for _ in range(runs)], axis=0)
 
 
 def main():
@@ -226,13 +239,10 @@ def main():
     print("| family | seconds | growth | MB | growth |\n|---|--:|--:|--:|--:|")
     is_linear = True
     for name in arguments.families:
-        small, large = (
-            measure(FAMILIES[name](count), options, arguments.runs)
-            for count in (arguments.nodes // 10, arguments.nodes)
-        )
-        time, memory = (b / a for a, b in zip(small, large, strict=True))
+        figures = measure(FAMILIES[name], arguments.nodes, options, arguments.runs)
+        seconds, time, megabytes, memory = figures
         print(
-            f"| {name} | {large[0]:.2f} | {time:.1f} | {large[1]:.0f} | {memory:.1f} |", flush=True
+            f"| {name} | {seconds:.2f} | {time:.1f} | {megabytes:.0f} | {memory:.1f} |", flush=True
         )
         is_linear &= time <= MOST_TIME_GROWTH and memory <= MOST_MEMORY_GROWTH
     return not is_linear
