@@ -123,14 +123,9 @@ class Limits(LimitTest):
         """It takes no storage, but an int must be able to count what a loop runs over."""
 
         def total(shape, axes):
-            sizes = numpy_helper.from_array(np.int64(shape))
-            nodes = [
-                node("Constant", [], ["shape"], value=sizes),
-                node("Expand", ["x", "shape"], ["wide"]),
-                node("Constant", [], ["axes"], value_ints=axes),
-                node("ReduceSum", ["wide", "axes"], ["y"]),
-            ]
-            return make_model(nodes, {"x": np.float32([1])})
+            nodes = [node("Expand", ["x", "shape"], ["e"]), node("ReduceSum", ["e", "axes"], ["y"])]
+            constants = {"shape": np.int64(shape), "axes": np.int64(axes)}
+            return make_model(nodes, {"x": np.float32([1])}, constants=constants)
 
         self.assert_compiles(total([2**16, 2**16], [1]))
         for shape, axes in (([2**16, 2**16], [0, 1]), ([1, 2**32], [1]), ([2**30] * 3, [0])):
