@@ -54,7 +54,7 @@ file(GLOB_RECURSE families CONFIGURE_DEPENDS compiler/decompose/ops/*.c)
 list(TRANSFORM families REPLACE ".*/(.*)\\.c" "\\1_ops")
 list(JOIN families "[], " declarations)
 list(JOIN families ", " names)
-file(CONFIGURE OUTPUT ${generated}/op_families.c CONTENT "#include \"decompose/decomposer.h\"
+file(CONFIGURE OUTPUT ${generated}/op_families.c CONTENT "#include \"decompose/core/decomposer.h\"
 extern const OpRow ${declarations}[];
 const OpRow *const op_families[] = {${names}, NULL};
 ")

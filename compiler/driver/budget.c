@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "driver/settings.h"
+#include "driver/options/settings.h"
 #include "report/columns.h"
 
 enum { MOST_BLAMED = 5 };

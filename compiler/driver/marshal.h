@@ -2,7 +2,7 @@
 #ifndef DRIVER_MARSHAL_H
 #define DRIVER_MARSHAL_H
 
-#include "decompose/decompose.h"
+#include "decompose/core/decompose.h"
 
 /* A tensor for each input port, from the samples; NULL where the data is over a capacity. */
 const Tensor **pack_inputs(Arena *arena, const Interface *interface, const Model *model,

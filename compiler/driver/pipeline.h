@@ -2,7 +2,7 @@
 #ifndef DRIVER_PIPELINE_H
 #define DRIVER_PIPELINE_H
 
-#include "decompose/decompose.h"
+#include "decompose/core/decompose.h"
 #include "emit/program.h"
 
 /* Imports, checks and lowers. */

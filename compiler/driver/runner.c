@@ -1,7 +1,7 @@
 #include "driver/runner.h"
 
 #include "driver/budget.h"
-#include "driver/settings.h"
+#include "driver/options/settings.h"
 #include "report/columns.h"
 
 const char *host_compiler(const Options *options)

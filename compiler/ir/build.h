@@ -9,7 +9,7 @@
 
 #include "ir/graph.h"
 
-/* Sources (build_sources.c) */
+/* Sources (build/sources.c) */
 
 Value *graph_input(Module *m, ElemType type, Shape shape);
 Value *constant(Module *m, const Tensor *t);
@@ -25,7 +25,7 @@ Value *dimension_tensor(Module *m, ElemType type, Shape shape, const Dim *elemen
 /* A size as a scalar of any numeric type. */
 Value *dimension(Module *m, ElemType type, Dim size);
 
-/* Checks (build_sources.c) */
+/* Checks (build/sources.c) */
 
 /* Returns whichever of the two is simpler. `what` is a plural, such as "inner dimensions". */
 Dim require_equal(Module *m, Dim a, Dim b, const char *what);
@@ -37,7 +37,7 @@ void set_size(Dim symbol, Value *number, Status status);
 /* A one-element integer tensor as a size that must lie in [low, high]. */
 Dim size_from(Value *number, const char *name, int64_t low, int64_t high, Status status);
 
-/* Movement (build_movement.c) */
+/* Movement (build/movement.c) */
 
 /* Reads x, taken as dense, through `access`. Views of views merge where they can. */
 Value *view(Value *x, Shape shape, const Access *access);
@@ -69,7 +69,7 @@ Value *gather(Value *x, int axis, Value *indices);
 /* x[rows, width], with row indices[k] combined with updates[k, width] by `op`, in order. */
 Value *scatter(Value *x, Value *indices, Value *updates, ScalarOp op);
 
-/* Arithmetic (build_map.c). Operands broadcast. Narrow types are widened, and rounded back. */
+/* Arithmetic (build/map.c). Operands broadcast. Narrow types are widened, and rounded back. */
 
 Value *map(const Expr *expr, Value *const *operands, int count, Shape shape);
 /* x in memory of its own. */
@@ -109,7 +109,7 @@ static inline Value *divide(Value *a, Value *b)
     return binary(S_DIV, a, b);
 }
 
-/* Heavy primitives (build_heavy.c). None takes a narrow type: widen first. */
+/* Heavy primitives (build/heavy.c). None takes a narrow type: widen first. */
 
 /* `axes` has a bit for each axis; they stay, with size 1. */
 Value *reduce(ScalarOp op, Value *x, unsigned axes);
@@ -133,7 +133,7 @@ Value *softmax(Value *x, int axis, bool is_logarithmic);
  * `first_axis` on. */
 Value *normalize(Value *x, int first_axis, bool subtracts_mean, double epsilon);
 
-/* Control flow (build_control.c). Between begin_body and end_body, nodes go into the body, and may
+/* Control flow (build/control.c). Between begin_body and end_body, nodes go into the body, and may
  * read any outer value. */
 
 typedef struct {
@@ -159,7 +159,7 @@ CountedLoop begin_counted_loop(Module *m, Dim count, Value *const *initial, int 
 /* `results` are the next carried values, then a row of each stacked output. */
 Node *end_counted_loop(const CountedLoop *counted, Value *const *results, int count);
 
-/* Library calls (build_call.c). In codegen/kernels/library/NAME.c.in, each input, output and
+/* Library calls (build/call.c). In codegen/kernels/library/NAME.c.in, each input, output and
  * scratch area is a pointer to dense elements, with ${its_name_type} as their C type, and every
  * other argument is a ${variable}. */
 

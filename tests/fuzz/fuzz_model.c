@@ -2,8 +2,8 @@
  * but never with an internal error, and no message may hold a control code. */
 #include <string.h>
 
+#include "driver/options/settings.h"
 #include "driver/pipeline.h"
-#include "driver/settings.h"
 #include "fuzz.h"
 #include "jit/jit.h"
 #include "lower/lower.h"

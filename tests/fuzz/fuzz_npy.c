@@ -1,5 +1,5 @@
 /* The .npy reader. What it accepts must be readable to the last element. */
-#include "frontend/data_file.h"
+#include "frontend/data/data_file.h"
 #include "fuzz.h"
 
 static void read_array(Context *context, const Request *request)

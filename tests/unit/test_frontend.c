@@ -1,6 +1,6 @@
 /* Importing, checking, lowering and exporting, on models that are written here in a line each. */
 #include "failing.h"
-#include "frontend/data_file.h"
+#include "frontend/data/data_file.h"
 #include "frontend/proto.h"
 #include "frontend/schema.h"
 #include "lower/lower.h"

@@ -1,5 +1,5 @@
 /* Activation functions. */
-#include "decompose/formulas.h"
+#include "decompose/support/formulas.h"
 
 static void decompose_relu(Op *op)
 {

@@ -1,7 +1,7 @@
 /* Scaled dot-product attention, and the rotary embedding that goes before it. */
-#include "decompose/formulas.h"
-#include "decompose/heads.h"
-#include "decompose/sizes.h"
+#include "decompose/support/formulas.h"
+#include "decompose/support/heads.h"
+#include "decompose/support/sizes.h"
 
 enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, KEY_COUNTS };
 

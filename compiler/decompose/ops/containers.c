@@ -1,5 +1,5 @@
 /* Sequences and optionals. */
-#include "decompose/iterate.h"
+#include "decompose/control/iterate.h"
 
 enum { LONGEST_LIST = 1024 }; /* a longer sequence is pooled, to keep the code small */
 

@@ -1,5 +1,5 @@
 /* If, Loop and Scan. */
-#include "decompose/unroll.h"
+#include "decompose/control/unroll.h"
 
 static void set_outputs(Op *op, const Binding *bindings)
 {

@@ -4,8 +4,8 @@
  * one phase, their remainder by the stride, meet only some of the taps: a phase is a convolution of
  * the input with those taps, reversed. Neighbouring phases with equally many taps share one
  * convolution, as further filters. The results are interleaved, and no zero is ever inserted. */
-#include "decompose/sizes.h"
-#include "decompose/windows.h"
+#include "decompose/support/sizes.h"
+#include "decompose/support/windows.h"
 
 enum { LARGEST_STRIDE = 1 << 16 };
 

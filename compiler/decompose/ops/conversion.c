@@ -1,6 +1,6 @@
 /* Casts, and conversions to and from quantised types. */
-#include "decompose/quantized_operands.h"
-#include "decompose/sizes.h"
+#include "decompose/support/quantized_operands.h"
+#include "decompose/support/sizes.h"
 
 static CastMode cast_mode(Op *op, ElemType type)
 {

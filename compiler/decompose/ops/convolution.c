@@ -1,5 +1,5 @@
 /* Convolutions. */
-#include "decompose/windows.h"
+#include "decompose/support/windows.h"
 
 static void decompose_conv(Op *op)
 {

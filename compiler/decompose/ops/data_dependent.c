@@ -1,5 +1,5 @@
 /* Operators whose output sizes depend on data. */
-#include "decompose/selection.h"
+#include "decompose/support/selection.h"
 
 static Dim top_count(Op *op, Dim length)
 {

@@ -1,5 +1,5 @@
 /* Determinants. */
-#include "decompose/op.h"
+#include "decompose/core/op.h"
 
 static void decompose_det(Op *op)
 {

@@ -1,7 +1,7 @@
 /* What dynamic quantisation writes: scales found at run time, and products of 8-bit integers. */
-#include "decompose/delegate.h"
-#include "decompose/quantized_operands.h"
-#include "decompose/windows.h"
+#include "decompose/core/delegate.h"
+#include "decompose/support/quantized_operands.h"
+#include "decompose/support/windows.h"
 
 static void decompose_dynamic_quantize(Op *op)
 {

@@ -3,7 +3,7 @@
  * Each axis has a label: its letter, or within an ellipsis a digit, with 9 for the last. */
 #include <string.h>
 
-#include "decompose/formulas.h"
+#include "decompose/support/formulas.h"
 
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 static const char digits[MAX_MODEL_RANK + 1] = "0123456789";

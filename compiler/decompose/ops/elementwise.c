@@ -1,5 +1,5 @@
 /* Arithmetic, comparisons and logic. */
-#include "decompose/op.h"
+#include "decompose/core/op.h"
 
 static void decompose_unary(Op *op)
 {

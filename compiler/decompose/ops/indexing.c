@@ -1,6 +1,6 @@
 /* Gathers and scatters. Those with an index for several axes work on a flattened tensor. */
-#include "decompose/formulas.h"
-#include "decompose/indices.h"
+#include "decompose/support/formulas.h"
+#include "decompose/support/indices.h"
 
 /* For `indices` whose last axis holds positions along the axes of x after the first `batch`. */
 typedef struct {

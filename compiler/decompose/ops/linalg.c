@@ -1,5 +1,5 @@
 /* Matrix products. */
-#include "decompose/formulas.h"
+#include "decompose/support/formulas.h"
 
 static void decompose_matmul(Op *op)
 {

@@ -1,6 +1,6 @@
 /* Operators that choose each element by its position. */
-#include "decompose/formulas.h"
-#include "decompose/sizes.h"
+#include "decompose/support/formulas.h"
+#include "decompose/support/sizes.h"
 
 /* Which diagonal of the last two axes each element is on; the main one is 0. */
 static Value *diagonals(Module *m, Shape shape)

@@ -1,7 +1,7 @@
 /* Counting n-grams. Tokens become numbers, and the n-grams a trie of those. */
 #include <stdlib.h>
 
-#include "decompose/selection.h"
+#include "decompose/support/selection.h"
 
 typedef struct TrieNode {
     int64_t token, column; /* the column is negative if no counted n-gram ends here */

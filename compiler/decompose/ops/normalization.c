@@ -1,6 +1,6 @@
 /* Normalisations. Statistics are always in float or double, so stash_type changes nothing. */
-#include "decompose/formulas.h"
-#include "decompose/sizes.h"
+#include "decompose/support/formulas.h"
+#include "decompose/support/sizes.h"
 
 static unsigned axes_from(const Value *x, int first)
 {

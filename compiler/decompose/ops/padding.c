@@ -1,5 +1,5 @@
 /* Operators that add to or take from the ends of axes. */
-#include "decompose/sizes.h"
+#include "decompose/support/sizes.h"
 
 typedef enum { PAD_CONSTANT, PAD_REFLECT, PAD_EDGE, PAD_WRAP } PadMode;
 

@@ -1,7 +1,7 @@
 /* Pools. */
-#include "decompose/formulas.h"
-#include "decompose/indices.h"
-#include "decompose/windows.h"
+#include "decompose/support/formulas.h"
+#include "decompose/support/indices.h"
+#include "decompose/support/windows.h"
 
 static Shape space_of(const Value *x)
 {

@@ -2,10 +2,10 @@
  * quantize, which the optimiser turns into integer kernels just as it does a QDQ model. */
 #include <string.h>
 
-#include "decompose/delegate.h"
-#include "decompose/formulas.h"
-#include "decompose/quantized_operands.h"
-#include "decompose/windows.h"
+#include "decompose/core/delegate.h"
+#include "decompose/support/formulas.h"
+#include "decompose/support/quantized_operands.h"
+#include "decompose/support/windows.h"
 
 /* The standard operator that follows "QLinear" in the node's name. */
 static Value *float_operator(Op *op, int opset, Value *const *inputs, int count)

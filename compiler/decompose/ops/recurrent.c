@@ -1,9 +1,9 @@
 /* RNN, GRU and LSTM: a loop over time, in which all of a cell's gates are one matmul. */
 #include <strings.h>
 
-#include "decompose/delegate.h"
-#include "decompose/formulas.h"
-#include "decompose/quantized_operands.h"
+#include "decompose/core/delegate.h"
+#include "decompose/support/formulas.h"
+#include "decompose/support/quantized_operands.h"
 
 enum { X, W, R, B, LENGTHS, INITIAL_STATES, PEEPHOLES = 7 };
 enum { MOST_ACTIVATIONS = 6, MOST_STATES = 2 };

@@ -1,5 +1,5 @@
 /* Reductions, and running sums and products. */
-#include "decompose/formulas.h"
+#include "decompose/support/formulas.h"
 
 typedef enum { SUM, PRODUCT, LEAST, GREATEST, MEAN, L1, L2, SQUARES, LOG_SUM, LOG_SUM_EXP } Formula;
 

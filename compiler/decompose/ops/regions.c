@@ -1,5 +1,5 @@
 /* Pooling regions of interest to a fixed size. */
-#include "decompose/windows.h"
+#include "decompose/support/windows.h"
 
 /* `boxes` is [regions, 4] in pixels, and `images` says which image each lies in. */
 static void pool_regions(Op *op, Call *call, Value *boxes, Value *images, const int64_t *size)

@@ -1,7 +1,7 @@
 /* Resize and Upsample, one axis at a time. The positions and weights are computed by primitives
  * too, so they fold into tables when the sizes are fixed, and otherwise follow the sizes. */
-#include "decompose/formulas.h"
-#include "decompose/sizes.h"
+#include "decompose/support/formulas.h"
+#include "decompose/support/sizes.h"
 
 typedef enum { NEAREST, LINEAR, CUBIC } Filter;
 typedef enum { PREFER_FLOOR, PREFER_CEIL, FLOOR, CEIL } Rounding;

@@ -1,6 +1,6 @@
 /* Draws from distributions. */
-#include "decompose/random.h"
-#include "decompose/sizes.h"
+#include "decompose/support/random.h"
+#include "decompose/support/sizes.h"
 
 /* The Like forms have an input instead of the attribute. */
 static Shape drawn_shape(Op *op)

@@ -1,5 +1,5 @@
 /* Operators that make, measure or rearrange a tensor without looking at its elements. */
-#include "decompose/sizes.h"
+#include "decompose/support/sizes.h"
 
 static void decompose_identity(Op *op)
 {

@@ -1,5 +1,5 @@
 /* Fourier transforms, windows and mel filters. */
-#include "decompose/op.h"
+#include "decompose/core/op.h"
 
 /* A table that depends on sizes alone is stored if they are fixed, however long it is. */
 static Value *stored_if_fixed(Op *op, Value *table)

@@ -1,5 +1,5 @@
 /* Operators that cut a tensor up, repeat it, or move blocks of it. */
-#include "decompose/sizes.h"
+#include "decompose/support/sizes.h"
 #include "ir/estimate.h"
 
 /* A negative position counts from the end. The result is within [low, high]. */

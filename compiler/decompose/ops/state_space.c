@@ -1,7 +1,7 @@
 /* Sequence layers that carry a state of fixed size from one run to the next. */
-#include "decompose/heads.h"
-#include "decompose/sizes.h"
-#include "decompose/windows.h"
+#include "decompose/support/heads.h"
+#include "decompose/support/sizes.h"
+#include "decompose/support/windows.h"
 
 enum { QUERY, KEY, VALUE, STATE, DECAY, BETA };
 enum { IS_GATED = 1, CORRECTS = 2 }; /* the bits of an update rule */

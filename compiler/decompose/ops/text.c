@@ -1,5 +1,5 @@
 /* Strings. A result that does not fit its slot is a status. */
-#include "decompose/selection.h"
+#include "decompose/support/selection.h"
 #include "decompose/text/letter_case.h"
 #include "decompose/text/regex.h"
 

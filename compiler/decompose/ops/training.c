@@ -1,8 +1,8 @@
 /* Losses, optimisers and dropout. */
-#include "decompose/formulas.h"
-#include "decompose/indices.h"
-#include "decompose/random.h"
-#include "decompose/sizes.h"
+#include "decompose/support/formulas.h"
+#include "decompose/support/indices.h"
+#include "decompose/support/random.h"
+#include "decompose/support/sizes.h"
 
 static Value *total(Value *x)
 {

@@ -1,7 +1,7 @@
 /* Operators that put windows back into an image. */
-#include "decompose/indices.h"
-#include "decompose/sizes.h"
-#include "decompose/windows.h"
+#include "decompose/support/indices.h"
+#include "decompose/support/sizes.h"
+#include "decompose/support/windows.h"
 
 /* The smallest shape that pools to x's. */
 static Shape unpooled_shape(Op *op, const Value *x)

@@ -1,5 +1,5 @@
 /* Reading images at positions that are data. */
-#include "decompose/windows.h"
+#include "decompose/support/windows.h"
 
 typedef enum { LINEAR, NEAREST, CUBIC } Interpolation;
 typedef enum { ZEROS, BORDER, REFLECTION } Outside;

@@ -6,7 +6,7 @@
  * are settled on the way out of a row, when both of their neighbours are known. */
 #include <string.h>
 
-#include "decompose/selection.h"
+#include "decompose/support/selection.h"
 #include "decompose/text/regex.h"
 
 enum { MOST_STEPS = 5000, MOST_MOVES = 1 << 17, FIRST_ROW = 2, MATCH = 0 };

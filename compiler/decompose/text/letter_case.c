@@ -1,6 +1,6 @@
 #include "decompose/text/letter_case.h"
 
-#include "decompose/tables.h"
+#include "decompose/support/tables.h"
 #include "decompose/text/letter_cases.inc"
 
 const CaseRun *case_runs(CaseChange change, int *count)

@@ -2,7 +2,7 @@
 #ifndef DECOMPOSE_TEXT_LETTER_CASE_H
 #define DECOMPOSE_TEXT_LETTER_CASE_H
 
-#include "decompose/op.h"
+#include "decompose/core/op.h"
 
 typedef enum { TO_LOWER, TO_UPPER } CaseChange;
 

@@ -2,7 +2,7 @@
 #ifndef DECOMPOSE_TEXT_REGEX_H
 #define DECOMPOSE_TEXT_REGEX_H
 
-#include "decompose/op.h"
+#include "decompose/core/op.h"
 
 enum { LAST_CHARACTER = 0x10ffff, UNLIMITED = -1 };
 

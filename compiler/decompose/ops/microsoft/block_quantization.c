@@ -1,6 +1,6 @@
 /* ONNX Runtime's operators on weights of 2, 4 or 8 bits, with a scale for each block. */
-#include "decompose/quantized_operands.h"
-#include "decompose/sizes.h"
+#include "decompose/support/quantized_operands.h"
+#include "decompose/support/sizes.h"
 
 static ElemType code_type(Op *op)
 {

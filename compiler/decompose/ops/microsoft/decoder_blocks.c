@@ -1,7 +1,7 @@
 /* The layers of the language models that ONNX Runtime's model builder writes. */
-#include "decompose/delegate.h"
-#include "decompose/heads.h"
-#include "decompose/sizes.h"
+#include "decompose/core/delegate.h"
+#include "decompose/support/heads.h"
+#include "decompose/support/sizes.h"
 
 /* x has its heads split. The tables of cosines and of sines are input `tables` and the next. */
 static Value *rotate(Op *op, Value *x, int tables, Value *positions, int64_t is_interleaved)

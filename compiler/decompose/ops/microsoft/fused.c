@@ -1,8 +1,8 @@
 /* What ONNX Runtime's optimiser makes of several standard operators. They come apart again here. */
-#include "decompose/delegate.h"
-#include "decompose/formulas.h"
-#include "decompose/quantized_operands.h"
-#include "decompose/windows.h"
+#include "decompose/core/delegate.h"
+#include "decompose/support/formulas.h"
+#include "decompose/support/quantized_operands.h"
+#include "decompose/support/windows.h"
 #include "frontend/schema.h"
 
 enum { MOST_PARAMETERS = 3 };

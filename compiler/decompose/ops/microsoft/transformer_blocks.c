@@ -1,6 +1,6 @@
 /* The attention and embedding layers that ONNX Runtime's optimiser finds in transformers. */
-#include "decompose/heads.h"
-#include "decompose/quantized_operands.h"
+#include "decompose/support/heads.h"
+#include "decompose/support/quantized_operands.h"
 
 enum { QUERY, KEY, VALUE, ROLES };
 

@@ -1,8 +1,8 @@
 /* Experimental operators that ONNX withdrew at opset 10. ONNX Runtime still runs them, and models
  * that were converted from Caffe and Core ML have them. */
-#include "decompose/delegate.h"
-#include "decompose/formulas.h"
-#include "decompose/sizes.h"
+#include "decompose/core/delegate.h"
+#include "decompose/support/formulas.h"
+#include "decompose/support/sizes.h"
 
 static void decompose_affine(Op *op)
 {

@@ -1,7 +1,7 @@
 /* Categories, labels and maps. */
-#include "decompose/delegate.h"
-#include "decompose/scores.h"
-#include "decompose/selection.h"
+#include "decompose/core/delegate.h"
+#include "decompose/support/scores.h"
+#include "decompose/support/selection.h"
 
 /* What a key that is not listed gives. */
 static Value *default_value(Op *op, ElemType type)

@@ -1,5 +1,5 @@
 /* Linear models and support vector machines. */
-#include "decompose/scores.h"
+#include "decompose/support/scores.h"
 
 static Dim feature_count(Op *op, const Value *x)
 {

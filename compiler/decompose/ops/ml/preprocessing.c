@@ -1,6 +1,6 @@
 /* Arithmetic on features. */
-#include "decompose/formulas.h"
-#include "decompose/scores.h"
+#include "decompose/support/formulas.h"
+#include "decompose/support/scores.h"
 
 /* One number for all features, or one for each. */
 static Value *per_feature(Op *op, const Tensor *list, const Value *x)

@@ -1,6 +1,6 @@
 /* Reads the two ways in which ai.onnx.ml encodes decision trees. */
-#include "decompose/forest.h"
-#include "decompose/scores.h"
+#include "decompose/support/forest.h"
+#include "decompose/support/scores.h"
 
 static ElemType feature_type(Op *op)
 {

@@ -1,0 +1,44 @@
+/* The state of a decomposition; for the files beside this one alone. */
+#ifndef DECOMPOSE_DECOMPOSER_H
+#define DECOMPOSE_DECOMPOSER_H
+
+#include "decompose/core/decompose.h"
+#include "decompose/core/op.h"
+
+/* The step of a loop that has no bound so far. */
+typedef struct {
+    int symbol; /* its index */
+    bool decides_size;
+} OpenStep;
+
+struct Decomposer {
+    Module *m;
+    const Model *model;
+    const InputFacts *facts;
+    Binding *bindings; /* by OnnxValue.id; all zero after an error */
+    Table rows;        /* by schema */
+    Table symbols;     /* input dimensions, by name */
+    Table tied_inputs; /* those whose sample values went into the graph */
+    ElemType string_type;
+    bool has_noted_capacity;
+    LIST(OpenStep *) open_steps;
+    Interface interface;
+};
+
+extern const OpRow *const op_families[]; /* the build lists the files in ops/ */
+extern const OpRow custom_row;           /* for the nodes that --custom-op binds */
+
+/* NULL if the operator has no decomposition. */
+const OpRow *find_row(const Schema *schema);
+void bind_inputs(Decomposer *d);
+void bind_outputs(Decomposer *d);
+ElemType choose_string_type(const Decomposer *d);
+Value *core_constant(Decomposer *d, const Tensor *t);
+void check_attributes_were_read(Op *op);
+
+static inline ElemType core_type(const Decomposer *d, ElemType type)
+{
+    return type == TYPE_STRING ? d->string_type : type;
+}
+
+#endif

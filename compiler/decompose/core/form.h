@@ -1,0 +1,24 @@
+/* Bindings as plain tensors, so that they can pass in and out of a body or the model. */
+#ifndef DECOMPOSE_FORM_H
+#define DECOMPOSE_FORM_H
+
+#include "decompose/control/sequence.h"
+
+/* What all the bindings that meet in one place can be. The parts are the tensor, or a sequence's
+ * elements and shapes, and then an optional's flag. */
+typedef struct {
+    bool is_sequence, is_optional;
+    ShapeRange range; /* has no tensors if they are all absent or empty */
+} Form;
+
+/* Sizes that use symbols from index `first_local` on are only bounded. */
+Form form_of(Binding binding, int first_local);
+Form join_forms(Form a, Form b);
+void append_parts(Module *m, Binding binding, Form form, Values *parts);
+/* Takes its parts from *cursor, and moves that past them. */
+Binding from_parts(Form form, Value *const **cursor);
+
+/* An optional without a value. */
+Binding absent_binding(Module *m, ElemType type, bool is_sequence);
+
+#endif

@@ -1,0 +1,116 @@
+#include "decompose/support/formulas.h"
+
+Value *leaky_relu(Value *x, Value *slope)
+{
+    Value *is_negative = with_number(S_LESS, x, 0);
+
+    return where(is_negative, multiply(x, slope), x);
+}
+
+Value *thresholded_relu(Value *x, double threshold)
+{
+    Value *is_above = binary(S_LESS, number_like(x, threshold), x);
+
+    return where(is_above, x, number_like(x, 0));
+}
+
+Value *elu(Value *x, double alpha)
+{
+    Value *is_negative = with_number(S_LESS, x, 0);
+
+    return where(is_negative, with_number(S_MUL, unary(S_EXPM1, x), alpha), x);
+}
+
+Value *softsign(Value *x)
+{
+    return divide(x, with_number(S_ADD, unary(S_ABS, x), 1));
+}
+
+Value *hard_sigmoid(Value *x, double alpha, double beta)
+{
+    return clamp(with_number(S_ADD, with_number(S_MUL, x, alpha), beta), 0, 1);
+}
+
+/* log(1 + e^x), in a form that can't overflow. */
+Value *softplus(Value *x)
+{
+    Value *tail = unary(S_LOG1P, unary(S_EXP, unary(S_NEG, unary(S_ABS, x))));
+
+    return add(with_number(S_MAX, x, 0), tail);
+}
+
+Value *gelu(Value *x, bool uses_tanh)
+{
+    Value *gate;
+
+    if (uses_tanh) {
+        Value *cubic = add(x, with_number(S_MUL, multiply(multiply(x, x), x), 0.044715));
+        gate = unary(S_TANH, with_number(S_MUL, cubic, sqrt(2 / M_PI)));
+    } else {
+        gate = unary(S_ERF, with_number(S_MUL, x, M_SQRT1_2));
+    }
+    gate = with_number(S_ADD, gate, 1);
+    return multiply(with_number(S_MUL, x, 0.5), gate);
+}
+
+Value *power(Value *x, double exponent)
+{
+    if (exponent == 1 || exponent == 2)
+        return exponent == 1 ? x : multiply(x, x);
+    if (exponent != 0.5 && exponent != 0.75)
+        return with_number(S_POW, x, exponent);
+
+    Value *root = unary(S_SQRT, x);
+    return exponent == 0.5 ? root : multiply(root, unary(S_SQRT, root));
+}
+
+Value *lp_norm(Value *x, unsigned axes, double p)
+{
+    return power(reduce(S_ADD, power(p == 2 ? x : unary(S_ABS, x), p), axes), 1 / p);
+}
+
+Value *positions_along(Module *m, Shape shape, int axis)
+{
+    return along_axis(iota(m, dim_at(shape, axis)), axis, shape.rank);
+}
+
+Value *drop_axes(Value *x, unsigned axes)
+{
+    Shape shape = x->shape;
+
+    for (int axis = shape.rank - 1; axis >= 0; axis--)
+        if (axes >> axis & 1)
+            shape = remove_dim(shape, axis);
+    return reshape(x, shape);
+}
+
+Value *scale(Value *x, double factor)
+{
+    if (factor == 1)
+        return x;
+    if (is_float(x->type) || (factor >= 0 && factor == floor(factor)))
+        return with_number(S_MUL, x, factor);
+    return with_number(S_MUL, cast(x, TYPE_FLOAT64), factor);
+}
+
+Value *gemm(Op *op, Value *a, Value *b, Value *c)
+{
+    double beta = attr_float_or(op, "beta", 1);
+
+    require_rank(op, a, 2, 2);
+    require_rank(op, b, 2, 2);
+    if (attr_int(op, "transA"))
+        a = swap_axes(a, 0, 1);
+    if (attr_int(op, "transB"))
+        b = swap_axes(b, 0, 1);
+
+    Value *y = scale(matmul(a, b), attr_float(op, "alpha"));
+    if (!c || beta == 0)
+        return y;
+    c = broadcast_to(scale(c, beta), y->shape);
+    if (c->type != y->type) {
+        c = cast(c, TYPE_FLOAT64);
+        y = cast(y, TYPE_FLOAT64);
+    }
+    return add(y, c);
+}

@@ -1,0 +1,11 @@
+/* verify --per-layer: finding the first layer that differs from a reference. */
+#ifndef DRIVER_PER_LAYER_H
+#define DRIVER_PER_LAYER_H
+
+#include "driver/cases/case_folder.h"
+#include "emit/program.h"
+
+/* `program` is the case's model, compiled. The model is changed, and not for reuse. */
+void verify_layers(Context *context, const Case *c, const Program *program);
+
+#endif

@@ -1,0 +1,75 @@
+#include "driver/cases/testbench.h"
+
+#include <string.h>
+
+#include "driver/cases/case_folder.h"
+#include "driver/execute.h"
+
+static bool can_give(const Value *output, const Tensor *t)
+{
+    bool can = t && t->type == output->type && t->shape.rank == output->shape.rank;
+
+    for (int axis = 0; can && axis < t->shape.rank; axis++)
+        can = t->shape.dims[axis].constant >= dim_low(output->shape.dims[axis]) &&
+              t->shape.dims[axis].constant <= dim_high(output->shape.dims[axis]);
+    return can;
+}
+
+static const Tensor *expected_tensor(Context *context, const Port *port, const Value *output,
+                                     const DataSet *set, const Datum *datum)
+{
+    Arena *arena = context->arena;
+
+    if (port->holder != HOLDS_TENSOR && port->holder != HOLDS_MAP)
+        fail(context,
+             "a test bench can't check output %s, which is a sequence or an optional\n"
+             "help: use `onnxc verify --board`",
+             quoted(arena, port->name));
+
+    const Tensor *given = datum->tensors.items[0];
+    const Tensor *t = is_string(given->type) && is_string(output->type)
+                          ? restring(arena, given, output->type)
+                          : given;
+    if (!can_give(output, t))
+        fail(context,
+             "output %s is %s, but %s expects %s\nhelp: check that the case is this model's",
+             quoted(arena, port->name), type_text(arena, output->type, output->shape),
+             quoted(arena, set->folder), type_text(arena, given->type, given->shape));
+    return t;
+}
+
+static Trial make_trial(Context *context, const Model *model, const Program *program,
+                        const DataSet *set)
+{
+    const Graph *g = program->interface.graph;
+    const Tensor **tensors =
+        NEW_ARRAY(context->arena, const Tensor *, g->inputs.count + g->outputs.count);
+    const Tensor **outputs = tensors + g->inputs.count;
+    int32_t *dims = NEW_ARRAY(context->arena, int32_t, program->dim_fields.count);
+
+    memcpy(tensors, fit_inputs(context, program, model, set->facts, dims),
+           sizeof(Tensor *) * (size_t)g->inputs.count);
+    for (int i = 0; i < g->outputs.count; i++)
+        outputs[i] = expected_tensor(context, &program->interface.outputs.items[i],
+                                     g->outputs.items[i], set, &set->expected[i]);
+    for (int i = 0; i < program->dim_fields.count; i++) {
+        const DimField *f = &program->dim_fields.items[i];
+        if (!f->symbol)
+            dims[i] = (int32_t)outputs[f->output]->shape.dims[f->axis].constant;
+    }
+    return (Trial){tensors, dims};
+}
+
+void write_case_testbench(Context *context, Model *model, const Program *program, FILE *stream)
+{
+    const Values *outputs = &program->interface.graph->outputs;
+    Case c = read_case(context, model, context->options->testbench);
+    Trial *trials = NEW_ARRAY(context->arena, Trial, c.sets.count);
+    double *rtols = NEW_ARRAY(context->arena, double, outputs->count);
+
+    for (int i = 0; i < c.sets.count; i++)
+        trials[i] = make_trial(context, model, program, &c.sets.items[i]);
+    for (int i = 0; i < outputs->count; i++)
+        rtols[i] = relative_tolerance(c.tolerance, outputs->items[i]->type);
+    write_testbench(program, trials, c.sets.count, rtols, c.tolerance.atol, stream);
+}

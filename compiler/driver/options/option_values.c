@@ -1,0 +1,207 @@
+#include "driver/options/option_values.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "jit/board.h"
+
+_Noreturn static void refuse_value(const Setting *s, const char *help)
+{
+    fail(s->context, "--%s can't be %s\nhelp: %s", s->row->public.name,
+         quoted(s->context->arena, s->value), help);
+}
+
+static void *field_of(const Setting *s)
+{
+    return (char *)s->options + s->row->field;
+}
+
+void parse_switch(const Setting *s)
+{
+    *(bool *)field_of(s) = true;
+}
+
+void parse_text(const Setting *s)
+{
+    if (s->row->choices && !is_one_of(s->value, s->row->choices))
+        refuse_value(s, format(s->context->arena, "it is one of: %s", s->row->choices));
+    if (!*s->value || *s->value == ' ')
+        refuse_value(s, format(s->context->arena, "give it %s", s->row->public.value));
+    *(const char **)field_of(s) = s->value;
+}
+
+/* Moves *text past a size. Negative if there is none. */
+static int64_t read_size(const char **text)
+{
+    char *end;
+
+    if (**text < '0' || **text > '9')
+        return -1;
+
+    long long size = strtoll(*text, &end, 10);
+    *text = end;
+    return size <= INT32_MAX ? size : -1;
+}
+
+void parse_count(const Setting *s)
+{
+    const char *text = s->value;
+    int64_t count = read_size(&text);
+
+    if (count < 1 || *text)
+        refuse_value(s, "give a whole number, from 1");
+    *(int64_t *)field_of(s) = count;
+}
+
+void parse_name(const Setting *s)
+{
+    if (!streq(c_identifier(s->context->arena, s->value), s->value))
+        refuse_value(s,
+                     "start with a letter, and go on with letters, digits and single underscores");
+    s->options->name = s->value;
+}
+
+void parse_target(const Setting *s)
+{
+    Text names = new_text(s->context->arena);
+
+    for (const Target *target = targets; target->name; target++)
+        text_join(&names, ", ", target->name);
+    if (!find_target(s->value))
+        refuse_value(s, format(names.arena, "it is one of: native, %s", names.data));
+    s->options->target = s->value;
+}
+
+void parse_goal(const Setting *s)
+{
+    if (!is_one_of(s->value, "speed ram flash"))
+        refuse_value(s, "it is one of: speed, ram, flash");
+    s->options->goal = streq(s->value, "ram")     ? GOAL_RAM
+                       : streq(s->value, "flash") ? GOAL_FLASH
+                                                  : GOAL_SPEED;
+}
+
+static const char *name_before(const Setting *s, const char *equals)
+{
+    return copy_string(s->arena, s->value, (size_t)(equals - s->value));
+}
+
+void parse_dim(const Setting *s)
+{
+    const char *equals = strrchr(s->value, '='), *text = equals ? equals + 1 : "";
+    DimOption option = {.low = read_size(&text), .is_range = starts_with(text, "..")};
+
+    text += option.is_range ? 2 : 0;
+    option.high = option.is_range ? read_size(&text) : option.low;
+    if (option.low < 0 || option.high < option.low || *text)
+        refuse_value(s, "write NAME=16 for one size, or NAME=1..128 for a range");
+    option.name = name_before(s, equals);
+    list_add(s->arena, &s->options->dims, option);
+}
+
+void parse_shape(const Setting *s)
+{
+    const char *equals = strrchr(s->value, '='), *text = equals ? equals + 1 : "?";
+    ShapeOption option = {0};
+
+    while (*text) {
+        int64_t size = read_size(&text);
+        if (size < 0 || (*text && (!strchr("x,", *text) || !*++text)))
+            refuse_value(s, "write INPUT=1x3x96x96");
+        list_add(s->arena, &option.sizes, size);
+    }
+    option.input = name_before(s, equals);
+    list_add(s->arena, &s->options->shapes, option);
+}
+
+void parse_constant(const Setting *s)
+{
+    const char *equals = strchr(s->value, '=');
+
+    if (!equals || !equals[1])
+        refuse_value(s, "write INPUT=FILE");
+    list_add(s->arena, &s->options->constants, ((FileOption){name_before(s, equals), equals + 1}));
+}
+
+/* Whether it starts with an input's name is settled against the model. */
+void parse_input(const Setting *s)
+{
+    list_add(s->arena, &s->options->inputs, ((FileOption){NULL, s->value}));
+}
+
+void parse_link(const Setting *s)
+{
+    list_add(s->arena, &s->options->linked_sources, s->value);
+}
+
+void parse_bytes(const Setting *s)
+{
+    static const char units[] = "KMG";
+    char *end = s->value;
+    double number = isdigit((unsigned char)*end) ? strtod(s->value, &end) : 0;
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+
+    if (unit) {
+        number = ldexp(number, 10 * (int)(unit - units + 1));
+        end += end[1] == 'i' ? 2 : 1;
+    }
+    if (*end == 'B')
+        end++;
+    if (number < 1 || number > 0x1p48 || *end)
+        refuse_value(s, "give bytes, or a size such as 64K or 1.5M; K is 1024");
+    *(int64_t *)field_of(s) = (int64_t)number;
+}
+
+void parse_alignment(const Setting *s)
+{
+    const char *text = s->value;
+    int64_t bytes = read_size(&text);
+
+    if (bytes < 1 || bytes > 4096 || (bytes & (bytes - 1)) || *text)
+        refuse_value(s, "give a power of two, up to 4096");
+    s->options->placement.alignment = bytes;
+}
+
+void parse_section(const Setting *s)
+{
+    for (const char *p = s->value; *p; p++)
+        if (!is_word_character(*p) && !strchr(".$,-", *p))
+            refuse_value(s, "give a name from your linker script, such as .ext_flash");
+    parse_text(s);
+}
+
+void parse_weights_file(const Setting *s)
+{
+    if (!is_one_of(s->value, "c bin"))
+        refuse_value(s, "it is one of: c, bin");
+    s->options->placement.weights_file = streq(s->value, "c") ? WEIGHTS_IN_C : WEIGHTS_IN_BINARY;
+}
+
+void parse_pair(const Setting *s)
+{
+    const char *equals = strrchr(s->value, '=');
+
+    if (!equals || equals == s->value || !equals[1])
+        refuse_value(s, format(s->context->arena, "write %s", s->row->public.value));
+    list_add(s->arena, (PairOptions *)field_of(s),
+             ((PairOption){name_before(s, equals), equals + 1}));
+}
+
+void parse_custom_operator(const Setting *s)
+{
+    const char *equals = strrchr(s->value, '=');
+
+    if (equals && equals[1] && !streq(c_identifier(s->context->arena, equals + 1), equals + 1))
+        refuse_value(s, "after the = comes the name of a C function");
+    parse_pair(s);
+}
+
+void parse_board(const Setting *s)
+{
+    if (!find_board(s->value, NULL))
+        refuse_value(s,
+                     format(s->context->arena, "it is one of: %s", board_names(s->context->arena)));
+    s->options->board = s->value;
+}

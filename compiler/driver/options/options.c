@@ -1,0 +1,154 @@
+/* Every option: its name, its help, and its parser. */
+#include <string.h>
+
+#include "driver/options/option_values.h"
+
+#define FIELD(name) .field = offsetof(Options, name)
+
+static const OptionRow rows[] = {
+    {{"target", "T",
+      "generic (default), native, x86-avx2, x86-avx512, aarch64, cortex-m0, cortex-m4, cortex-m7, "
+      "cortex-m33, cortex-m55 or rv32imc"},
+     .parse = parse_target,
+     .heading = "Speed and size"},
+    {{"optimize", "G", "speed (default), ram or flash"}, .parse = parse_goal},
+    {{"max-ram", "SIZE", "takes the fastest plan that fits, as in 64K, or says what does not"},
+     parse_bytes,
+     FIELD(max_ram)},
+    {{"max-flash", "SIZE", "the same for weights and code"}, parse_bytes, FIELD(max_flash)},
+    {{"io-in-arena", NULL, "inputs and outputs live in the arena, and share its space"},
+     parse_switch,
+     FIELD(io_in_arena)},
+    {{"store-weights", "FORMAT",
+      "shrinks large float weights: bf16, fp16, fp8e4m3fn, fp8e5m2, int8 or int4"},
+     parse_text,
+     FIELD(store_weights),
+     "bf16 fp16 fp8e4m3fn fp8e5m2 int8 int4"},
+    {{"threads", "N", "splits heavy layers among N threads, with OpenMP"},
+     parse_count,
+     FIELD(threads)},
+    {{"keep-dead-channels", NULL, "keeps channels of int8 layers that can't affect any result"},
+     parse_switch,
+     FIELD(keeps_dead_channels)},
+
+    {{"dim", "NAME=N", "fixes an open dimension; NAME=1..128 leaves it to run time"},
+     .parse = parse_dim,
+     .heading = "Reading the model"},
+    {{"shape", "INPUT=1x3x96", "an input's shape, where the model leaves it open"},
+     .parse = parse_shape},
+    {{"const", "INPUT=FILE", "makes an input a compile-time constant"}, .parse = parse_constant},
+    {{"max-string", "BYTES", "the longest string (default: 63, or the model's longest)"},
+     parse_count,
+     FIELD(max_string)},
+    {{"max-sequence", "N", "the most tensors in a sequence that grows at run time"},
+     parse_count,
+     FIELD(max_sequence)},
+    {{"max-iterations", "N", "the most iterations of an open-ended loop whose results grow"},
+     parse_count,
+     FIELD(max_iterations)},
+    {{"max-size", "N", "the largest size that data decides without a bound (default: 1024)"},
+     parse_count,
+     FIELD(max_size)},
+    {{"custom-op", "OP=FUNCTION", "has your C function compute an operator, or one node"},
+     parse_custom_operator,
+     FIELD(custom_operators)},
+    {{"strict", NULL, "refuses what would be repaired with a warning"},
+     parse_switch,
+     FIELD(strict)},
+    {{"allow-outside-data", NULL, "lets external data lie outside the model's folder"},
+     parse_switch,
+     FIELD(allow_outside_data)},
+
+    {{"name", "PREFIX", "prefix of every generated symbol (default: the output's stem)"},
+     .parse = parse_name,
+     .heading = "Fitting into firmware"},
+    {{"state", "INPUT=OUTPUT", "keeps OUTPUT between calls, as the next INPUT"},
+     parse_pair,
+     FIELD(states)},
+    {{"weights-file", "c|bin", "puts the weights in OUT_weights.c, or in OUT_weights.bin"},
+     .parse = parse_weights_file},
+    {{"weights-section", "NAME", "the linker section of the weights"},
+     parse_section,
+     FIELD(placement.weights_section)},
+    {{"arena-section", "NAME", "the linker section of the static arena"},
+     parse_section,
+     FIELD(placement.arena_section)},
+    {{"align", "BYTES", "aligns the arena and each weight array to at least this"},
+     .parse = parse_alignment},
+    {{"no-static-arena", NULL, "leaves the arena to the caller, so that models can share one"},
+     parse_switch,
+     FIELD(placement.no_static_arena)},
+    {{"emit-testbench", "CASE_DIR", "also writes OUT_test.c, a main that checks the case's data"},
+     parse_text,
+     FIELD(testbench)},
+
+    {{"input", "[NAME=]FILE", "an input's data, .pb or .npy (also -i)"},
+     .parse = parse_input,
+     .heading = "Running"},
+    {{"out-format", "pb|npy", "what --out-dir gets (default: pb)"},
+     parse_text,
+     FIELD(out_format),
+     "pb npy"},
+    {{"cc", "COMPILER", "builds with this compiler, and any flags after it, instead of libtcc"},
+     parse_text,
+     FIELD(cc)},
+    {{"board", "B",
+      "cross-compiles, and runs on QEMU: mps2-an385, mps2-an386, mps2-an500, mps3-an547 or "
+      "riscv32-virt; info and --max-flash then measure the code"},
+     .parse = parse_board},
+    {{"link", "FILE.c", "a source that defines custom operators"}, .parse = parse_link},
+    {{"per-layer", NULL, "finds the first layer that differs from the case's reference"},
+     parse_switch,
+     FIELD(per_layer)},
+
+    {{"json", NULL, "prints JSON instead of tables"},
+     parse_switch,
+     FIELD(json),
+     .heading = "Reports"},
+    {{"html", "FILE", "also writes a page with the graph, the costs and a map of the arena"},
+     parse_text,
+     FIELD(html)},
+    {{"dump-ir", "STAGE", "prints the graph after check, lower, decompose, optimize or plan"},
+     parse_text,
+     FIELD(dump_ir),
+     "check lower decompose optimize plan"},
+};
+
+const char *onnxc_option_heading(int index)
+{
+    return onnxc_option_at(index) ? rows[index].heading : NULL;
+}
+
+const onnxc_option *onnxc_option_at(int index)
+{
+    return index >= 0 && index < COUNT_OF(rows) ? &rows[index].public : NULL;
+}
+
+typedef struct {
+    onnxc_session *session;
+    const char *name, *value;
+} Assignment;
+
+static void assign(Context *context, const Request *request)
+{
+    const Assignment *a = request->data;
+    Setting s = {context, &a->session->arena, &a->session->options, rows, NULL};
+
+    while (s.row < rows + COUNT_OF(rows) && !streq(s.row->public.name, a->name))
+        s.row++;
+    if (s.row == rows + COUNT_OF(rows))
+        fail(context, "there is no option %s\nhelp: `onnxc --help` lists them",
+             quoted(context->arena, a->name));
+    if (!s.row->public.value != !a->value)
+        fail(context, "--%s %s\nhelp: see `onnxc --help`", a->name,
+             a->value ? "takes no value" : "needs a value");
+    s.value = a->value ? copy_string(s.arena, a->value, strlen(a->value)) : NULL;
+    s.row->parse(&s);
+}
+
+onnxc_status onnxc_set(onnxc_session *session, const char *name, const char *value)
+{
+    Assignment assignment = {session, name, value};
+
+    return perform(session, assign, (Request){.data = &assignment}) ? ONNXC_WRONG_USAGE : ONNXC_OK;
+}

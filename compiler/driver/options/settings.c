@@ -1,0 +1,41 @@
+#include "driver/options/settings.h"
+
+#include "base/file.h"
+#include "jit/board.h"
+
+/* A board implies the target that suits it. */
+static const Target *chosen_target(const Options *options)
+{
+    if (options->target)
+        return find_target(options->target);
+    return find_target(options->board ? find_board(options->board, NULL)->target : "generic");
+}
+
+ProgramSettings program_settings(Context *context, const Model *model, const char *stem)
+{
+    const Options *options = context->options;
+
+    return (ProgramSettings){.target = chosen_target(options),
+                             .prefix =
+                                 options->name ? options->name : c_identifier(context->arena, stem),
+                             .header_name = format(context->arena, "%s.h", stem),
+                             .model_name = path_name(model->path),
+                             .io_in_arena = options->io_in_arena,
+                             .placement = options->placement,
+                             .states = options->states};
+}
+
+const char *default_stem(Context *context, const Model *model)
+{
+    const char *name = context->options->name;
+
+    return name ? name : c_identifier(context->arena, path_stem(context->arena, model->path));
+}
+
+Options *own_options(Context *context)
+{
+    Options *options = arena_copy(context->arena, context->options, 1, sizeof *options);
+
+    context->options = options;
+    return options;
+}

@@ -1,0 +1,262 @@
+/* Removes channels of integer convolutions that can't affect any result. Training leaves many.
+ *
+ * First each filter is made as sparse as exactness allows: an input channel that never varies moves
+ * into the bias, and a filter whose output never varies loses its weights. A channel that its only
+ * reader then multiplies by zero is not computed. */
+#include <string.h>
+
+#include "opt/layout/views.h"
+#include "opt/passes.h"
+#include "opt/rewrite.h"
+
+/* An integer convolution's constants, with weights as [filters, taps, depth]. */
+typedef struct {
+    const Node *node;
+    const Requantization *r;
+    const Tensor *weights, *bias;
+    int64_t filters, taps, depth;
+} Layer;
+
+typedef struct {
+    int64_t low, high;
+} Range;
+
+static bool match_layer(const Node *n, Layer *layer)
+{
+    const Requantization *r = n->prim == PRIM_CONV ? n->conv.requantization : NULL;
+
+    if (!r || r->weight_zeros)
+        return false;
+
+    const Tensor *weights = known_tensor(n->in[IN_WEIGHTS]);
+    int64_t filters = weights->shape.dims[0].constant, depth = dim_at(weights->shape, -1).constant;
+    *layer = (Layer){.node = n,
+                     .r = r,
+                     .weights = weights,
+                     .bias = known_tensor(n->in[IN_BIAS]),
+                     .filters = filters,
+                     .taps = tensor_count(weights) / (filters * depth),
+                     .depth = depth};
+    return true;
+}
+
+static int8_t *filter_of(const Layer *layer, const Tensor *weights, int64_t filter)
+{
+    return (int8_t *)weights->data + filter * layer->taps * layer->depth;
+}
+
+static int64_t requantize(const Layer *layer, int64_t filter, int64_t sum)
+{
+    const Requantization *r = layer->r;
+    int64_t steps = (sum * r->multipliers[filter] + ((int64_t)1 << (r->shift - 1))) >> r->shift;
+
+    return min64(max64(steps + r->zero, r->low), r->high);
+}
+
+static bool are_zero(const int8_t *weights, int64_t count, int64_t stride)
+{
+    for (int64_t i = 0; i < count; i++)
+        if (weights[i * stride])
+            return false;
+    return true;
+}
+
+static bool reads_padding(const Node *n)
+{
+    const Window *window = n->prim == PRIM_CONV ? n->conv.window : n->pool.window;
+
+    for (int axis = 0; axis < window->rank; axis++)
+        if (!dim_is(window->axes[axis].before, 0) || !dim_is(window->axes[axis].after, 0))
+            return true;
+    return false;
+}
+
+/* Whether each output channel depends on the same input channel alone. */
+static bool is_channelwise(const Node *n)
+{
+    Layer layer;
+
+    if (n->prim == PRIM_VIEW)
+        return is_reshape(n->out[0]) && n->in[0]->shape.rank && n->out[0]->shape.rank &&
+               dim_equal(dim_at(n->in[0]->shape, -1), dim_at(n->out[0]->shape, -1));
+    return n->prim == PRIM_POOL || n->prim == PRIM_LOOKUP ||
+           (match_layer(n, &layer) && layer.depth == 1 && n->conv.groups == layer.filters);
+}
+
+static bool keeps_ranges(const Node *n)
+{
+    if (n->prim == PRIM_POOL)
+        return !reads_padding(n) && !n->pool.rescaling && n->pool.kind != POOL_SUM;
+    return n->prim == PRIM_VIEW && is_channelwise(n);
+}
+
+/* What the layer can read in each input channel, padding included. */
+static Range *input_ranges(const Layer *layer)
+{
+    const Value *x = layer->node->in[IN_DATA];
+    int64_t channels = dim_at(x->shape, -1).constant, zero = layer->r->input_zero;
+    Range *ranges = NEW_ARRAY(module_of(x)->arena, Range, channels);
+    Layer source;
+
+    while (keeps_ranges(x->node))
+        x = x->node->in[0];
+
+    bool is_known = match_layer(x->node, &source);
+    for (int64_t c = 0; c < channels; c++) {
+        Range *range = &ranges[c];
+        *range = is_known ? (Range){source.r->low, source.r->high}
+                          : (Range){type_lowest(x->type), type_highest(x->type)};
+        if (is_known &&
+            are_zero(filter_of(&source, source.weights, c), source.taps * source.depth, 1))
+            range->low = range->high = requantize(&source, c, tensor_int(source.bias, c));
+        if (reads_padding(layer->node))
+            *range = (Range){min64(range->low, zero), max64(range->high, zero)};
+    }
+    return ranges;
+}
+
+/* Returns the new bias. `inputs` are the ranges of the filter's group. */
+static int64_t thin_filter(const Layer *layer, int64_t filter, const Range *inputs, int8_t *weights)
+{
+    int64_t count = layer->taps * layer->depth, bias = tensor_int(layer->bias, filter);
+    Range sum = {bias, bias};
+
+    for (int64_t i = 0; i < count; i++) {
+        Range x = inputs[i % layer->depth];
+        sum.low += weights[i] * (weights[i] < 0 ? x.high : x.low);
+        sum.high += weights[i] * (weights[i] < 0 ? x.low : x.high);
+        if (x.low == x.high) {
+            bias += weights[i] * x.low;
+            weights[i] = 0;
+        }
+    }
+    if (requantize(layer, filter, sum.low) != requantize(layer, filter, sum.high))
+        return bias;
+    memset(weights, 0, (size_t)count);
+    return sum.low;
+}
+
+static Node *rebuild_layer(const Layer *layer, Value *x, const Tensor *weights, const Tensor *bias)
+{
+    Module *m = module_of(x);
+    Value *in[] = {x, constant(m, weights), NULL};
+
+    in[IN_BIAS] = constant(m, bias);
+    return clone_node(m, layer->node, in, COUNT_OF(in));
+}
+
+static Value *thin_filters(Node *n, void *data)
+{
+    Arena *arena = n->graph->module->arena;
+    Layer layer;
+
+    (void)data;
+    if (!match_layer(n, &layer))
+        return NULL;
+
+    const Range *inputs = input_ranges(&layer);
+    size_t bytes = (size_t)tensor_bytes(layer.weights);
+    Tensor *weights = new_tensor(arena, TYPE_INT8, layer.weights->shape);
+    Tensor *bias = new_tensor(arena, layer.bias->type, layer.bias->shape);
+    memcpy(weights->data, layer.weights->data, bytes);
+    for (int64_t f = 0; f < layer.filters; f++) {
+        const Range *group = inputs + f / (layer.filters / n->conv.groups) * layer.depth;
+        set_int(bias, f, thin_filter(&layer, f, group, filter_of(&layer, weights, f)));
+    }
+    if (memcmp(weights->data, layer.weights->data, bytes) != 0)
+        return rebuild_layer(&layer, n->in[IN_DATA], weights, bias)->out[0];
+    arena_release(arena, weights->data, bytes);
+    return NULL;
+}
+
+typedef LIST(int64_t) Channels;
+
+static Tensor *select_along(Arena *arena, const Tensor *t, int axis, const Channels *kept)
+{
+    Tensor *result = new_tensor(arena, t->type, with_dim(t->shape, axis, dim(kept->count)));
+    int64_t length = t->shape.dims[axis].constant;
+    int64_t inner = most_elements(sub_shape(t->shape, axis + 1, t->shape.rank));
+
+    for (int64_t i = 0; i < tensor_count(result); i++) {
+        int64_t outer = i / inner / kept->count, channel = kept->items[i / inner % kept->count];
+        copy_element(result, i, t, (outer * length + channel) * inner + i % inner);
+    }
+    return result;
+}
+
+static Node *select_filters(const Layer *layer, Value *x, const Channels *kept)
+{
+    Arena *arena = module_of(x)->arena;
+    const Tensor *multipliers = tensor_of(arena, TYPE_INT32, layer->filters, layer->r->multipliers);
+    Requantization *r = arena_copy(arena, layer->r, 1, sizeof *r);
+    Node *n = rebuild_layer(layer, x, select_along(arena, layer->weights, 0, kept),
+                            select_along(arena, layer->bias, 0, kept));
+
+    r->multipliers = select_along(arena, multipliers, 0, kept)->data;
+    n->conv.requantization = r;
+    n->conv.groups = n->conv.groups > 1 ? kept->count : 1;
+    return n;
+}
+
+static bool is_dense_layer(const Node *n, Layer *layer)
+{
+    return match_layer(n, layer) && n->conv.groups == 1;
+}
+
+/* `v` computed for some of its channels only; NULL if anything else needs the rest. */
+static Value *select_channels(const Value *v, const Channels *kept, int depth)
+{
+    enum { LONGEST_CHAIN = 8 };
+    const Node *n = v->node;
+    Layer layer;
+
+    if (v->uses > 1 || depth > LONGEST_CHAIN)
+        return NULL;
+
+    Value *x = is_dense_layer(n, &layer) ? n->in[IN_DATA]
+               : is_channelwise(n)       ? select_channels(n->in[0], kept, depth + 1)
+                                         : NULL;
+    if (!x)
+        return NULL;
+
+    Shape shape = with_dim(v->shape, -1, dim(kept->count));
+    if (n->prim == PRIM_VIEW)
+        return reshape(x, shape);
+
+    Node *selected = match_layer(n, &layer) ? select_filters(&layer, x, kept) : rebuild(n, 0, x);
+    selected->out[0]->shape = shape;
+    return selected->out[0];
+}
+
+static Value *drop_unread_channels(Node *n, void *data)
+{
+    Arena *arena = n->graph->module->arena;
+    Channels kept = {0};
+    Layer layer;
+
+    (void)data;
+    if (!is_dense_layer(n, &layer))
+        return NULL;
+    for (int64_t c = 0; c < layer.depth; c++)
+        if (!are_zero((const int8_t *)layer.weights->data + c, layer.filters * layer.taps,
+                      layer.depth))
+            list_add(arena, &kept, c);
+
+    Value *x =
+        kept.count && kept.count < layer.depth ? select_channels(n->in[IN_DATA], &kept, 0) : NULL;
+    if (!x)
+        return NULL;
+
+    const Tensor *weights =
+        select_along(arena, layer.weights, layer.weights->shape.rank - 1, &kept);
+    return rebuild_layer(&layer, x, weights, layer.bias)->out[0];
+}
+
+bool pass_dead_channels(Graph *g)
+{
+    if (g->module->context->options->keeps_dead_channels)
+        return false;
+
+    bool thinned = rewrite_each(g, thin_filters, NULL);
+    return rewrite_each(g, drop_unread_channels, NULL) || thinned;
+}

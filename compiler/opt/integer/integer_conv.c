@@ -1,0 +1,215 @@
+/* quantize(conv(dequantize(x), dequantize(W)) + b) -> one integer convolution
+ *
+ * A matmul by constant weights becomes a 1x1 convolution, so integer kernels know one primitive.
+ * The result is within one step of ONNX's, which rounds each product to float. */
+#include "opt/integer/integer_conv.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "opt/layout/views.h"
+#include "opt/passes.h"
+
+/* The parameter of each channel, or NULL if it varies within one. */
+static const Tensor *per_channel(Value *parameter)
+{
+    Shape shape = parameter->shape;
+    Value *compact = without_broadcast(parameter);
+    const Tensor *given = known_tensor(compact);
+
+    if (!given || !tensor_count(given))
+        return NULL;
+
+    Tensor *firsts = new_tensor(module_of(parameter)->arena, given->type, SHAPE(shape.dims[0]));
+    int64_t rows = given->shape.dims[0].constant, width = tensor_count(given) / rows;
+    for (int64_t i = 0; i < tensor_count(given); i++)
+        if (tensor_number(given, i) != tensor_number(given, i - i % width))
+            return NULL;
+    for (int64_t c = 0; c < tensor_count(firsts); c++)
+        copy_element(firsts, c, given, c % rows * width);
+    return firsts;
+}
+
+/* Shifts a channel into int8, by its whole zero point if that fits. */
+static void store_channel(Filters *f, const Tensor *given, int64_t c, int32_t zero)
+{
+    int64_t shift = zero;
+
+    for (int64_t i = c * f->taps; i < (c + 1) * f->taps; i++)
+        if (tensor_int(given, i) - zero < INT8_MIN || tensor_int(given, i) - zero > INT8_MAX)
+            shift = given->type == TYPE_UINT8 ? 128 : 0;
+    for (int64_t i = c * f->taps; i < (c + 1) * f->taps; i++)
+        set_int(f->weights, i, tensor_int(given, i) - shift);
+    f->zeros[c] = (int32_t)(zero - shift);
+    f->has_zeros |= f->zeros[c] != 0;
+}
+
+bool match_filters(Value *weights, Filters *f)
+{
+    Arena *arena = module_of(weights)->arena;
+    Value *operands[3];
+
+    if (!dequantize_operands(weights, operands) || !is_constant(operands[0]) ||
+        type_bits(operands[0]->type) != 8)
+        return false;
+
+    const Tensor *scales = per_channel(operands[1]), *zeros = per_channel(operands[2]);
+    const Tensor *given = scales && zeros ? known_tensor(operands[0]) : NULL;
+    if (!given || !tensor_count(given))
+        return false;
+
+    int64_t channels = given->shape.dims[0].constant;
+    *f = (Filters){new_tensor(arena, TYPE_INT8, given->shape), channels,
+                   tensor_count(given) / channels, NEW_ARRAY(arena, double, channels),
+                   .zeros = NEW_ARRAY(arena, int32_t, channels)};
+    for (int64_t c = 0; c < channels; c++) {
+        f->scales[c] = tensor_number(scales, c);
+        store_channel(f, given, c, (int32_t)tensor_int(zeros, c));
+        if (!isnormal(f->scales[c]))
+            return false;
+    }
+    return true;
+}
+
+/* The bias in units of the sum, with the input's zero point folded in. NULL if it is absurd, or if
+ * those units are so coarse that it moves by over half a step.
+ * *reach is the most that any sum can be in magnitude. */
+static Tensor *integer_bias(Arena *arena, const Tensor *given, const Quantized *x, const Filters *f,
+                            const Quantizer *y, double *reach)
+{
+    double largest_input = fmax(-(double)type_lowest(x->q->type), (double)type_highest(x->q->type));
+    double *sums = NEW_ARRAY(arena, double, f->channels);
+
+    *reach = 0;
+    for (int64_t c = 0; c < f->channels; c++) {
+        double exact = given ? tensor_number(given, c) : 0, unit = x->scale * f->scales[c];
+        double magnitude = 0;
+        sums[c] = rint(exact / unit);
+        if (fabs(sums[c] * unit - exact) > y->scale / 2)
+            return NULL;
+        for (int64_t i = c * f->taps; i < (c + 1) * f->taps; i++) {
+            int weight = (int)((const int8_t *)f->weights->data)[i];
+            sums[c] -= (double)x->zero * (weight - f->zeros[c]);
+            magnitude += abs(weight) + abs(f->zeros[c]);
+        }
+        if (!(fabs(sums[c]) < 0x1p50))
+            return NULL;
+        *reach = fmax(*reach, fabs(sums[c]) + magnitude * largest_input);
+    }
+
+    Tensor *bias =
+        new_tensor(arena, *reach < INT32_MAX ? TYPE_INT32 : TYPE_INT64, SHAPE(dim(f->channels)));
+    for (int64_t c = 0; c < f->channels; c++)
+        set_number(bias, c, sums[c]);
+    return bias;
+}
+
+/* NULL if fixed point would cost more than a quarter of a step. */
+static Requantization *requantization(Arena *arena, const Quantized *x, const Filters *f,
+                                      const Quantizer *y, double reach)
+{
+    Requantization *r = NEW(arena, Requantization);
+    int32_t *multipliers = NEW_ARRAY(arena, int32_t, f->channels);
+    double largest = 0;
+
+    *r = (Requantization){.input_zero = x->zero,
+                          .zero = y->zero,
+                          .low = y->low,
+                          .high = y->high,
+                          .shift = 32,
+                          .multipliers = multipliers,
+                          .weight_zeros = f->has_zeros ? f->zeros : NULL};
+    for (int64_t c = 0; c < f->channels; c++)
+        largest = fmax(largest, fabs(x->scale * f->scales[c] / y->scale));
+    while (r->shift < 62 && reach > ldexp(1, r->shift - 1))
+        r->shift++;
+    r->shift = largest_shift(largest, INT32_MAX, r->shift);
+    if (!r->shift || reach > ldexp(1, r->shift - 1) || reach * ldexp(largest, r->shift) > 0x1p62)
+        return NULL;
+    for (int64_t c = 0; c < f->channels; c++)
+        multipliers[c] = (int32_t)rint(ldexp(x->scale * f->scales[c] / y->scale, r->shift));
+    return r;
+}
+
+/* The kernels multiply signed 16-bit numbers. */
+static Quantized as_signed(Quantized x)
+{
+    if (x.q->type == TYPE_UINT16) {
+        x.q = cast(with_number(S_ADD, cast(x.q, TYPE_INT32), INT16_MIN), TYPE_INT16);
+        x.zero += INT16_MIN;
+    }
+    return x;
+}
+
+/* Where `rows` is a flattened transpose, as after a convolution, gives the rows in the order that
+ * they lie in, and moves the weights to match. */
+static Value *without_transpose(Value *rows, Value **weights)
+{
+    Value *image = is_reshape(rows) ? rows->node->in[0] : rows;
+    int rank = image->shape.rank;
+
+    if (rank < 3 || !shape_is_fixed(sub_shape(image->shape, 1, rank)) ||
+        !dim_equal(image->shape.dims[0], rows->shape.dims[0]) || !produced_by(image, PRIM_VIEW))
+        return rows;
+
+    Value *stored = move_axis(image, 1, -1);
+    if (spread_of(stored) != SPREAD_DENSE)
+        return rows;
+
+    Shape shape = (*weights)->shape;
+    *weights = reshape(*weights, with_dim(image->shape, 0, shape.dims[0]));
+    *weights = reshape(move_axis(*weights, 1, -1), shape);
+    return reshape(stored, rows->shape);
+}
+
+Node *build_convolution(const Node *layer, Value *x, Value *weights, Value *bias)
+{
+    if (layer->prim == PRIM_CONV)
+        return conv(x, weights, bias, layer->conv.window, layer->conv.groups)->node;
+
+    Dim rows = x->shape.dims[0], inner = x->shape.dims[1];
+    Window single = {2, {{1, 1, 1, .outputs = rows}, {1, 1, 1, .outputs = dim(1)}}};
+    x = without_transpose(x, &weights);
+    x = reshape(x, SHAPE(dim(1), rows, dim(1), inner));
+    weights = reshape(weights, SHAPE(weights->shape.dims[0], dim(1), dim(1), inner));
+    return conv(x, weights, bias, &single, 1)->node;
+}
+
+static Value *integer_conv(const Node *layer, const Quantizer *y)
+{
+    Module *m = layer->graph->module;
+    Quantized x;
+    Filters f;
+    double reach;
+
+    if (layer->prim != PRIM_CONV && !(layer->prim == PRIM_MATMUL && layer->out[0]->shape.rank == 2))
+        return NULL;
+
+    const Tensor *given_bias = layer->in[IN_BIAS] ? known_tensor(layer->in[IN_BIAS]) : NULL;
+    if ((layer->in[IN_BIAS] && !given_bias) || !match_quantized(layer->in[IN_DATA], &x) ||
+        !match_filters(move_axis(layer->in[IN_WEIGHTS], weight_channel_axis(layer), 0), &f))
+        return NULL;
+    x = as_signed(x);
+
+    const Tensor *bias = integer_bias(m->arena, given_bias, &x, &f, y, &reach);
+    const Requantization *r = bias ? requantization(m->arena, &x, &f, y, reach) : NULL;
+    if (!r)
+        return NULL;
+
+    Value *weights = constant(m, f.weights);
+    Node *fused = build_convolution(layer, x.q, weights, constant(m, bias));
+    fused->conv.requantization = r;
+    fused->out[0]->type = y->type;
+    return fused->out[0];
+}
+
+static Value *quantize_convolutions(Node *n, void *data)
+{
+    (void)data;
+    return quantize_layers(n, integer_conv);
+}
+
+bool pass_integer_conv(Graph *g)
+{
+    return rewrite_each(g, quantize_convolutions, NULL);
+}

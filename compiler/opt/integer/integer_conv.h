@@ -1,0 +1,21 @@
+/* What the passes that make integer convolutions share. */
+#ifndef OPT_INTEGER_CONV_H
+#define OPT_INTEGER_CONV_H
+
+#include "opt/integer/quantized.h"
+
+/* Weights as [channels, taps], each standing for (weight - zeros[c]) * scales[c]. */
+typedef struct {
+    Tensor *weights;
+    int64_t channels, taps;
+    double *scales;
+    int32_t *zeros;
+    bool has_zeros;
+} Filters;
+
+/* `weights` has its output channels first. */
+bool match_filters(Value *weights, Filters *f);
+/* `layer`, a conv or a matmul of two matrices, as a conv of these operands. */
+Node *build_convolution(const Node *layer, Value *x, Value *weights, Value *bias);
+
+#endif
