@@ -19,7 +19,7 @@ _Noreturn static void fail_on(Context *context, const char *verb, const char *pa
          help);
 }
 
-Bytes read_file(Context *context, const char *path)
+size_t file_size(Context *context, const char *path)
 {
     struct stat status;
 
@@ -29,22 +29,33 @@ Bytes read_file(Context *context, const char *path)
         fail(context, "%s is %s, not a file\nhelp: give the path of a plain file",
              quoted(context->arena, path),
              S_ISDIR(status.st_mode) ? "a folder" : "a device or a pipe");
-    if (status.st_size > LARGEST_FILE)
-        fail(context,
-             "%s is over the limit of 2 GiB for one file\n"
-             "help: save a large model's weights as external data",
-             quoted(context->arena, path));
+    return (size_t)status.st_size;
+}
 
-    size_t size = (size_t)status.st_size;
+Bytes read_file_part(Context *context, const char *path, size_t offset, size_t size)
+{
     Bytes bytes = {arena_alloc(context->arena, size + 1, 1), size};
     FILE *stream = fopen(path, "rb");
     if (!stream)
         fail_on(context, "read", path, errno);
-    bool whole = fread(bytes.data, 1, size, stream) == size;
+    bool whole =
+        !fseeko(stream, (off_t)offset, SEEK_SET) && fread(bytes.data, 1, size, stream) == size;
     fclose(stream);
     if (!whole)
         fail_on(context, "read", path, EIO);
     return bytes;
+}
+
+Bytes read_file(Context *context, const char *path)
+{
+    size_t size = file_size(context, path);
+
+    if (size > LARGEST_FILE)
+        fail(context,
+             "%s is over the limit of 2 GiB for one file\n"
+             "help: save a large model's weights as external data",
+             quoted(context->arena, path));
+    return read_file_part(context, path, 0, size);
 }
 
 void release_bytes(Arena *arena, Bytes bytes)

@@ -14,6 +14,8 @@ typedef struct {
 } Bytes;
 
 Bytes read_file(Context *context, const char *path);
+size_t file_size(Context *context, const char *path);
+Bytes read_file_part(Context *context, const char *path, size_t offset, size_t size);
 void release_bytes(Arena *arena, Bytes bytes);
 bool path_exists(const char *path);
 bool is_folder(const char *path);

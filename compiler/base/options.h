@@ -53,6 +53,8 @@ typedef struct Options {
     PairOptions states;           /* input, output */
     PairOptions custom_operators; /* operator or node, C function */
     LIST(const char *) linked_sources;
+    LIST(const char *) data; /* each is [NAME=]DATA */
+    const char *labels;
     const char *board, *html, *testbench, *out_format;
     bool json, per_layer;
 } Options;

@@ -12,4 +12,11 @@ void write_npy(Context *context, OutputFile *file, const Datum *datum, const cha
 
 const Tensor *parse_npy(Context *context, Bytes bytes);
 
+/* A .npy file that is read a row at a time, along its first axis. */
+typedef struct NpyFile NpyFile;
+
+const NpyFile *open_npy(Context *context, const char *path);
+Shape npy_shape(const NpyFile *file);
+const Tensor *read_npy_row(Context *context, const NpyFile *file, int64_t index);
+
 #endif

@@ -128,7 +128,20 @@ static const Tensor *from_column_major(Arena *arena, const Tensor *t)
     return tensor_view(arena, t, t->shape, &access);
 }
 
-const Tensor *parse_npy(Context *context, Bytes bytes)
+typedef struct {
+    Storage storage;
+    Shape shape;
+    bool is_column_major;
+    size_t start; /* of the elements */
+} Header;
+
+static size_t stored_bytes(Storage storage, Shape shape)
+{
+    return (size_t)most_elements(shape) * storage.units * storage.unit_bytes;
+}
+
+/* `bytes` is at least the start of a file of `file_size` bytes. */
+static Header parse_header(Context *context, Bytes bytes, size_t file_size)
 {
     enum { VERSION_AT = 6, LENGTH_AT = 8 };
     size_t length_bytes = bytes.size > VERSION_AT && bytes.data[VERSION_AT] == 1 ? 2 : 4;
@@ -140,14 +153,66 @@ const Tensor *parse_npy(Context *context, Bytes bytes)
     if (length > bytes.size - start)
         refuse_damaged(context);
 
-    const char *header = copy_string(context->arena, (const char *)bytes.data + start, length);
-    Storage storage = parse_storage(context, header_value(context, header, "descr"));
-    Shape shape = parse_shape(context, header_value(context, header, "shape"));
-    Bytes stored = {bytes.data + start + length, bytes.size - start - length};
-    if (stored.size != (size_t)most_elements(shape) * storage.units * storage.unit_bytes)
+    const char *text = copy_string(context->arena, (const char *)bytes.data + start, length);
+    Header header = {.start = start + length};
+    header.storage = parse_storage(context, header_value(context, text, "descr"));
+    header.shape = parse_shape(context, header_value(context, text, "shape"));
+    header.is_column_major = starts_with(header_value(context, text, "fortran_order"), "True");
+    if (file_size - header.start != stored_bytes(header.storage, header.shape))
         refuse_damaged(context);
+    return header;
+}
 
-    const Tensor *t = decode(context, storage, shape, stored);
-    bool is_column_major = starts_with(header_value(context, header, "fortran_order"), "True");
-    return is_column_major ? from_column_major(context->arena, t) : t;
+const Tensor *parse_npy(Context *context, Bytes bytes)
+{
+    Header header = parse_header(context, bytes, bytes.size);
+    Bytes stored = {bytes.data + header.start, bytes.size - header.start};
+    const Tensor *t = decode(context, header.storage, header.shape, stored);
+
+    return header.is_column_major ? from_column_major(context->arena, t) : t;
+}
+
+struct NpyFile {
+    const char *path;
+    Header header;
+    const Tensor *whole; /* a column-major array has no rows to read apart */
+};
+
+const NpyFile *open_npy(Context *context, const char *path)
+{
+    enum { LONGEST_HEADER = 1 << 16 };
+    NpyFile *file = NEW(context->arena, NpyFile);
+    const char *subject = context->file;
+    size_t size = file_size(context, path);
+    Bytes start = read_file_part(context, path, 0, (size_t)min64((int64_t)size, LONGEST_HEADER));
+
+    context->file = file->path = path;
+    if (!starts_with((const char *)start.data, "\x93NUMPY"))
+        fail(context, "this is not a NumPy array\nhelp: save the samples with numpy.save");
+    file->header = parse_header(context, start, size);
+    if (file->header.is_column_major)
+        file->whole = parse_npy(context, read_file(context, path));
+    context->file = subject;
+    return file;
+}
+
+Shape npy_shape(const NpyFile *file)
+{
+    return file->header.shape;
+}
+
+const Tensor *read_npy_row(Context *context, const NpyFile *file, int64_t index)
+{
+    const Header *header = &file->header;
+    Shape shape = remove_dim(header->shape, 0);
+
+    if (file->whole) {
+        Access access = dense_access(shape);
+        access.offset = dim(index * most_elements(shape));
+        return tensor_view(context->arena, file->whole, shape, &access);
+    }
+
+    size_t bytes = stored_bytes(header->storage, shape);
+    Bytes row = read_file_part(context, file->path, header->start + (size_t)index * bytes, bytes);
+    return decode(context, header->storage, shape, row);
 }

@@ -1,0 +1,21 @@
+/* A data set: the samples that --data gives for a model's inputs, read one at a time. */
+#ifndef SAMPLES_SAMPLES_H
+#define SAMPLES_SAMPLES_H
+
+#include "decompose/core/decompose.h"
+
+typedef struct Samples Samples;
+
+enum { NO_LABEL = -1 };
+
+/* Matches --data to the inputs, and opens --labels. `constants` is in step with the inputs. Each
+ * input needs data, unless it is a constant or --state keeps it. There is at least one sample. */
+const Samples *open_samples(Context *context, const Model *model, const InputFacts *constants);
+int64_t sample_count(const Samples *samples);
+/* The constants, with a sample for each input that has data: finite, and of the input's type and
+ * rank. It is made in the context's arena, so give that an inner one to keep memory bounded. */
+InputFacts *read_sample(Context *context, const Samples *samples, int64_t index);
+/* The sample's class, or NO_LABEL if the data set has none. */
+int64_t sample_label(const Samples *samples, int64_t index);
+
+#endif
