@@ -26,5 +26,6 @@ foreach(target model npy templater)
 endforeach()
 add_library(mutate_model OBJECT fuzz/mutate_model.c) # so that the linter knows its flags
 target_link_libraries(mutate_model PRIVATE onnxc_core)
-add_library(drive OBJECT property/drive.c) # likewise
-target_compile_definitions(drive PRIVATE _DEFAULT_SOURCE)
+file(GLOB drivers CONFIGURE_DEPENDS reference/machines/*.c)
+add_library(drive OBJECT ${drivers}) # likewise
+target_compile_definitions(drive PRIVATE _DEFAULT_SOURCE MEASURE=1)

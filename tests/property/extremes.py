@@ -1,9 +1,12 @@
 """Calls that no model expects. Each must end with a status, and within its buffers."""
 
+import re
+
 import numpy as np
-from program import Failure
+from machines import Call, Failure
 
 BAD_DIMENSION, LAST_STATUS = 1, 4
+CALLS_IN_BOUNDS = 4
 
 
 def extreme_numbers(dtype):
@@ -24,21 +27,27 @@ def extreme_input(rng, x, sizes):
     return rng.choice(numbers, [sizes.get(n, n) for n in x.shape])
 
 
-def check_extremes(program, seed, case, bounds):
+def largest_outputs(case, header):
+    counts = re.findall(r"_V\d+_COUNT (\d+)", header)[len(case.inputs) :]
+    return [np.zeros(int(n), y.dtype) for y, n in zip(case.outputs, counts, strict=True)]
+
+
+def extreme_calls(seed, case, bounds, header):
     """`bounds` has the least and the greatest of each run-time size."""
     rng, names = np.random.default_rng(seed), case.dimensions
-    rooms = [np.empty(n, y.dtype) for y, n in zip(case.outputs, program.counts, strict=True)]
-    calls = []
-    for k in range(4):
+    rooms, calls = largest_outputs(case, header), []
+    for k in range(CALLS_IN_BOUNDS):
         sizes = {n: int(rng.choice([*bounds[n], n[0]] if k else n[:1])) for n in bounds}
-        inputs = [extreme_input(rng, x, sizes) for x in case.inputs]
-        calls.append(({names[n]: size for n, size in sizes.items()}, inputs, rooms))
-    in_bounds = len(calls)
+        inputs = [np.asarray(extreme_input(rng, x, sizes)) for x in case.inputs]
+        calls.append(Call({names[n]: size for n, size in sizes.items()}, inputs, rooms))
     for size, (low, high) in bounds.items():
         outside = int(rng.choice([low - 1, high + 1, -(2**31), 2**31 - 1]))
-        calls.append((calls[0][0] | {names[size]: outside}, *calls[0][1:]))
-    for k, result in enumerate(program.run(calls)):
-        if not (
-            0 <= result.status <= LAST_STATUS if k < in_bounds else result.status == BAD_DIMENSION
-        ):
-            raise Failure("status", f"the dimensions {calls[k][0]} give status {result.status}")
+        calls.append(Call(calls[0].dims | {names[size]: outside}, calls[0].inputs, rooms))
+    return calls
+
+
+def check_statuses(calls, results):
+    for k, (call, result) in enumerate(zip(calls, results, strict=True)):
+        allowed = range(LAST_STATUS + 1) if k < CALLS_IN_BOUNDS else [BAD_DIMENSION]
+        if result.status not in allowed:
+            raise Failure("status", f"the dimensions {call.dims} give status {result.status}")

@@ -1,32 +1,53 @@
-"""Compares onnxc with unoptimised ONNX Runtime on random graphs, under ASan and UBSan.
+"""Compares onnxc with unoptimised ONNX Runtime on random graphs, here or on emulated boards.
 
-A seed decides the graph, the target, the goal and the bounds of the run-time dimensions. Each graph
-also gets extreme inputs and dimensions. A failure is shrunk to a few nodes, and kept as a case
-folder. $ONNXC names the program. Run it with tests/reference in $PYTHONPATH.
+A seed decides the graph, the target, the goal, the bounds of the run-time dimensions, and a board's
+compiler flags. Each graph also gets extreme inputs and dimensions. A failure is shrunk to a few
+nodes, and kept as a case folder. $ONNXC names the program.
 """
 
 import argparse
 import random
 import sys
-import tempfile
+import unittest
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import onnx
-from extremes import check_extremes
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "reference"))
+from extremes import check_statuses, extreme_calls
 from harness import write_case
-from program import BUILDS, Failure, Program
+from machines import CORES, Call, Failure, Host
+from machines.cases import generated
+from machines.sweeps import boards
 from random_graphs import random_case
 from random_graphs.case import TOLERANCE_IN_SLACKS
 
 GOALS = ["speed", "ram", "flash"]
+# On this machine only `native` runs intrinsics, and the others run their twins.
 TARGETS = "generic x86-avx2 x86-avx512 aarch64 cortex-m0 cortex-m4 cortex-m55 rv32imc".split()
-TARGETS += [
-    "cortex-m7",
-    "cortex-m33",
-    "native",
-]  # only this one has intrinsics, and not their twins
+TARGETS += ["cortex-m7", "cortex-m33", "native"]
+BUILDS = {
+    "sanitized": Host("gcc"),
+    "gcc": Host("gcc -O2", runner="env"),  # only an optimiser shows a wrong `restrict`
+    "clang": Host("clang -O2"),
+    "tcc": Host("tcc"),  # many times as quick as the others
+}
+
+
+def machine_for(seed, arguments):
+    """Seeds in a row cover each target, or each board and compiler."""
+    if arguments.board:
+        choices = boards(arguments.board, arguments.cc)
+        board = choices[seed % len(choices)]
+        flags = arguments.flags
+        return replace(board, flags=flags) if flags else board.with_drawn_flags(seed)
+    host = replace(BUILDS[arguments.build], target=TARGETS[seed % len(TARGETS)])
+    if host.target == "native" and host.compiler != "tcc":
+        return replace(host, compiler=f"{host.compiler} -march=native")
+    return host
 
 
 def bounds_of(seed, case):
@@ -39,9 +60,10 @@ def bounds_of(seed, case):
     return bounds
 
 
-def configuration(seed, case):
-    """onnxc's options. Seeds in a row cover each target and goal."""
-    options = ["--target", TARGETS[seed % len(TARGETS)], "--optimize", GOALS[seed % len(GOALS)]]
+def configuration(machine, seed, case):
+    """onnxc's options. Seeds in a row cover each goal, with each target or board."""
+    turn = seed if isinstance(machine, Host) else seed + seed // len(boards())
+    options = ["--target", machine.target, "--optimize", GOALS[turn % len(GOALS)]]
     options += ["--max-iterations", "32"]  # loops that feed each other multiply their room
     options += ["--io-in-arena"] * (seed % 7 < 2)
     for size, (low, high) in bounds_of(seed, case).items():
@@ -67,23 +89,26 @@ def compare(y, data_set, got, dims):
         )
 
 
-def check(program, seed, case):
-    program.build(case.model(), configuration(seed, case))
+def check(machine, seed, case):
     calls = [
-        ({name: size[k] for size, name in case.dimensions.items()}, list(feeds.values()), outputs)
+        Call({name: n[k] for n, name in case.dimensions.items()}, list(feeds.values()), outputs)
         for k, (feeds, outputs) in enumerate(case.data_sets())
     ]
-    for k, result in enumerate(program.run(calls)):
+    with generated(case.model(), configuration(machine, seed, case)) as source:
+        header = source.with_suffix(".h").read_text()
+        extremes = extreme_calls(seed, case, bounds_of(seed, case), header)
+        results = machine.run(source, calls + extremes)
+    for k, result in enumerate(results[: len(calls)]):
         if result.status:
             raise Failure("status", f"data set {k} gives status {result.status}")
         for y, got in zip(case.outputs, result.outputs, strict=True):
             compare(y, k, got, result.dims)
-    check_extremes(program, seed, case, bounds_of(seed, case))
+    check_statuses(extremes, results[len(calls) :])
 
 
-def failure_of(program, seed, case):
+def failure_of(machine, seed, case):
     try:
-        check(program, seed, case)
+        check(machine, seed, case)
     except Failure as failure:
         return failure
     return None
@@ -98,41 +123,60 @@ def smaller_cases(case):
         length //= 2
 
 
-def shrink(program, seed, case, failure):
+def shrink(machine, seed, case, failure):
     """Removes steps for as long as the same stage fails."""
     for smaller in smaller_cases(case):
-        found = failure_of(program, seed, smaller)
-        if found and found.args[0] == failure.args[0] and "--const" not in found.args[1]:
-            return shrink(program, seed, smaller, found)
+        found = failure_of(machine, seed, smaller)
+        if found and found.stage == failure.stage and "--const" not in found.message:
+            return shrink(machine, seed, smaller, found)
     return case, failure
 
 
-def report(seed, case, failure, folder):
+def report(machine, seed, case, failure, folder):
     write_case(folder, case.model(), case.data_sets(), **case.settings())
-    stage, message = failure.args
-    print(f"FAIL seed {seed}, kept in {folder}, with", *configuration(seed, case))
+    print(f"FAIL seed {seed} on {machine}")
+    print(f"kept in {folder}, with", *configuration(machine, seed, case))
     print(onnx.printer.to_text(case.model().graph))
-    print(f"{stage}:", *message.splitlines()[:12], sep="\n  ", flush=True)
+    print(f"{failure.stage}:", *failure.message.splitlines()[:12], sep="\n  ", flush=True)
+
+
+def outcome_of(seed, arguments):
+    machine, case = machine_for(seed, arguments), random_case(seed)
+    try:
+        failure = failure_of(machine, seed, case)
+    except unittest.SkipTest as reason:
+        print(f"SKIP seed {seed}: {reason}", flush=True)
+        return "skipped"
+    if not failure:
+        return "passed"
+    if arguments.shrink:
+        case, failure = shrink(machine, seed, case, failure)
+    report(machine, seed, case, failure, arguments.keep / str(seed))
+    return "failed"
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--first", type=int, default=0, help="the first seed")
+    add("--count", type=int, default=len(TARGETS) * len(GOALS))
+    add("--keep", type=Path, default=Path("build/miscompiles"), metavar="FOLDER")
+    add("--build", choices=BUILDS, default="sanitized", help="how to build for this machine")
+    names = sorted({core.board for core in CORES.values()})
+    add("--board", choices=["all", *names, *CORES], help="run on an emulated board or core")
+    add("--cc", default="all", help="for a board: gcc, a clang such as clang-19, or all")
+    add("--flags", help="for a board, in place of the seed's, as in --flags='-O2 -g'")
+    add("--shrink", action=argparse.BooleanOptionalAction, default=True)
+    return parser.parse_args()
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--count", type=int, default=len(TARGETS) * len(GOALS))
-    parser.add_argument("--keep", type=Path, default=Path("build/miscompiles"), metavar="FOLDER")
-    parser.add_argument("--build", choices=BUILDS, default="sanitized")
-    arguments = parser.parse_args()
-    failed = 0
-    with tempfile.TemporaryDirectory() as folder:
-        program = Program(folder, BUILDS[arguments.build])
-        for done, seed in enumerate(range(arguments.first, arguments.first + arguments.count), 1):
-            case = random_case(seed)
-            if failure := failure_of(program, seed, case):
-                failed += 1
-                report(seed, *shrink(program, seed, case, failure), arguments.keep / str(seed))
-            if done % 100 == 0 or done == arguments.count:
-                print(f"{done - failed} passed, {failed} failed", flush=True)
-    return bool(failed)
+    arguments, counts = parse_arguments(), Counter(passed=0, failed=0, skipped=0)
+    for done, seed in enumerate(range(arguments.first, arguments.first + arguments.count), 1):
+        counts[outcome_of(seed, arguments)] += 1
+        if done % 100 == 0 or done == arguments.count:
+            print(", ".join(f"{n} {outcome}" for outcome, n in counts.items()), flush=True)
+    return bool(counts["failed"])
 
 
 if __name__ == "__main__":

@@ -1,26 +1,20 @@
 """The builds in which quantised layers must give their exact bits."""
 
 from integer_layers import exact_case
-from outside_tools import CPU_FEATURES, core_fault, host_fault
+from machines.sweeps import AARCH64_GCC, AVX2, DOT_PRODUCT
+from outside_tools import core_fault, host_fault
 
 GOALS = ["speed", "ram", "flash"]
 SIMD_TARGETS = ["x86-avx2", "x86-avx512", "aarch64"]
-AVX2 = "-mavx2 -mfma -mf16c"
-AVX512 = {"avx512f", "avx512bw", "avx512dq", "avx512vl"}
-AARCH64 = "aarch64-linux-gnu-gcc -static"
 
-# Target, compiler and runner, where this machine has the features that they need.
+# Target, compiler and runner. One that this machine can't run raises SkipTest when it is tried.
 SIMD_BUILDS = [
-    build
-    for *build, features in [
-        ("x86-avx2", f"gcc {AVX2}", "", {"avx2"}),
-        ("x86-avx2", f"clang-19 -O0 {AVX2}", "env", {"avx2"}),
-        ("x86-avx512", "gcc -O0 -march=skylake-avx512", "", AVX512),
-        ("x86-avx512", "clang-19 -Os -march=cascadelake", "env", AVX512 | {"avx512_vnni"}),
-        ("aarch64", f"{AARCH64} -O0", "qemu-aarch64", set()),
-        ("aarch64", f"{AARCH64} -O2 -march=armv8.2-a+dotprod", "qemu-aarch64", set()),
-    ]
-    if features <= CPU_FEATURES
+    ("x86-avx2", f"gcc {AVX2}", ""),
+    ("x86-avx2", f"clang-19 -O0 {AVX2}", "env"),
+    ("x86-avx512", "gcc -O0 -march=skylake-avx512", ""),
+    ("x86-avx512", "clang-19 -Os -march=cascadelake", "env"),
+    ("aarch64", f"{AARCH64_GCC} -O0", "qemu-aarch64"),
+    ("aarch64", f"{AARCH64_GCC} -O2 {DOT_PRODUCT}", "qemu-aarch64"),
 ]
 
 

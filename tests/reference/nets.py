@@ -14,17 +14,17 @@ from harness import (
     run_ort,
     saved_case,
 )
-from outside_tools import CPU_FEATURES, core_fault, host_fault
+from outside_tools import core_fault, host_fault
 
 
 def host_builds():
-    """Target, compiler and emulator, for each application core whose code can run here."""
-    builds = [("generic", "gcc", ""), ("aarch64", "aarch64-linux-gnu-gcc -static", "qemu-aarch64")]
-    if "avx2" in CPU_FEATURES:
-        builds.append(("x86-avx2", "gcc -march=haswell", ""))
-    if "avx512vl" in CPU_FEATURES:
-        builds.append(("x86-avx512", "gcc -march=skylake-avx512", ""))
-    return builds
+    """Target, compiler and emulator. One that this machine can't run raises SkipTest."""
+    return [
+        ("generic", "gcc", ""),
+        ("aarch64", "aarch64-linux-gnu-gcc -static", "qemu-aarch64"),
+        ("x86-avx2", "gcc -march=haswell", ""),
+        ("x86-avx512", "gcc -march=skylake-avx512", ""),
+    ]
 
 
 class Net:

@@ -1,13 +1,14 @@
-"""Builds and runs generated C with the shared tools, which owe nothing to onnxc's own runners."""
+"""Short forms of the checks in machines/, which return what went wrong, or ""."""
 
 import json
 import os
 import subprocess
-from pathlib import Path
 
-from harness import ONNXC, SHARED, STRICT, onnxc
+from harness import ONNXC, SHARED
+from machines import Board, Failure, Host, check_case
+from machines.host import CPU_FEATURES
 
-CPU_FEATURES = set(Path("/proc/cpuinfo").read_text().split())
+__all__ = ["CPU_FEATURES", "core_fault", "fault_of", "host_fault", "measure"]
 
 
 def run_tool(name, *arguments):
@@ -15,21 +16,25 @@ def run_tool(name, *arguments):
     return subprocess.run(command, capture_output=True, text=True, check=False, env=environment)
 
 
+def fault_of(machine, case, options=()):
+    try:
+        check_case(machine, case, options)
+    except Failure as failure:
+        return f"{machine}: {failure}"
+    return ""
+
+
 def host_fault(case, target, compiler, runner=""):
-    """What went wrong as strict C99, if anything. A runner turns the sanitizers off."""
-    how = ["--via=cc", f"--cc={compiler}", f"--runner={runner}", f"--options=--target {target}"]
-    done = run_tool("check-cases", *how, case)
-    return f"exit {done.returncode}: {done.stdout}{done.stderr}" if done.returncode else ""
+    """Options may follow the target's name. A runner turns the sanitizers off."""
+    target, *options = target.split()
+    compiler += "" if " -O" in compiler else " -O1"
+    return fault_of(Host(compiler, target, runner), case, options)
+
+
+def core_fault(case, core, compiler="gcc", flags="-O1", options=()):
+    return fault_of(Board(core, compiler, flags), case, options)
 
 
 def measure(source, case, core, *options):
     """The figures of a run on an emulated core, with `ok` and `error`."""
     return json.loads(run_tool("mcu-measure", "--cpu", core, *options, source, case).stdout)
-
-
-def core_fault(case, core, compiler="gcc", flags="-O1", options=()):
-    """What went wrong as strict C99 on an emulated core, if anything."""
-    source = case / "model.c"
-    onnxc(case / "model.onnx", "-o", source, "--target", core, *options).check_returncode()
-    result = measure(source, case, core, f"--cc={compiler}", f"--opt={flags} {STRICT}")
-    return "" if result["ok"] else f"{core}, {compiler}: {result['error']}"

@@ -60,7 +60,8 @@ class ByteConv(ModelTest):
         seeds = count()
         for build in SIMD_BUILDS * ROUNDS:
             layers = [random_layer(next(seeds)) for _ in range(4)]
-            self.assertEqual(fault_on_host(layers, *build), "")
+            with self.subTest(build=build[1]):
+                self.assertEqual(fault_on_host(layers, *build), "")
 
     def test_helium(self):
         layers = [random_layer(seed) for seed in range(8 * ROUNDS)]

@@ -19,8 +19,9 @@ from harness import (
     run_ort,
     saved_case,
 )
+from machines import Host
 from onnx import TensorProto, save
-from outside_tools import CPU_FEATURES, core_fault, host_fault
+from outside_tools import core_fault, host_fault
 
 LAYERS_PER_BUILD = 14
 TOLERANCES = {"rtol": 1e-4, "atol": 2e-5}
@@ -36,12 +37,12 @@ STORED_BITS = {
     "int4": 5.1,
 }
 
-# Target, compiler, what runs its programs, and the feature that this machine then needs.
+# Target, compiler, and what runs its programs.
 HOST_BUILDS = [
-    ("generic", "gcc", "", None),
-    ("x86-avx2", "gcc -mavx2 -mfma -mf16c", "", "avx2"),
-    ("x86-avx512", "gcc -march=skylake-avx512", "", "avx512vl"),
-    ("aarch64", "aarch64-linux-gnu-gcc -static", "qemu-aarch64", None),
+    ("generic", "gcc", ""),
+    ("x86-avx2", "gcc -mavx2 -mfma -mf16c", ""),
+    ("x86-avx512", "gcc -march=skylake-avx512", ""),
+    ("aarch64", "aarch64-linux-gnu-gcc -static", "qemu-aarch64"),
 ]
 BOARD_BUILDS = [("cortex-m4", "gcc"), ("cortex-m55", "gcc"), ("cortex-m55", "clang-19")]
 
@@ -64,9 +65,10 @@ def case_of(layers):
 
 
 def host_compiler(target):
-    """Turns the target's own code on, unless this machine could not run it."""
-    _, compiler, _, feature = next(build for build in HOST_BUILDS if build[0] == target)
-    return compiler if feature is None or feature in CPU_FEATURES else "gcc"
+    """Turns the target's own code on, or skips the test if this machine could not run it."""
+    compiler = next(build[1] for build in HOST_BUILDS if build[0] == target)
+    Host(compiler, target).require()
+    return compiler
 
 
 class Sweep(unittest.TestCase):
@@ -95,7 +97,7 @@ class Sweep(unittest.TestCase):
 
     def test_application_cores(self):
         """As strict C99, and under the sanitizers where they run."""
-        for (target, _, runner, _), layers in with_layers(HOST_BUILDS, 1000):
+        for (target, _, runner), layers in with_layers(HOST_BUILDS, 1000):
             with self.subTest(target=target, first=layers[0].name), case_of(layers) as case:
                 self.assertEqual(host_fault(case, target, host_compiler(target), runner), "")
 
@@ -205,11 +207,13 @@ class NarrowWeights(ModelTest):
                     expected.append(constants[f"codes{k}"].astype("f4"))
         feeds = {"x": np.ones((1, 1), "f4")}
         model = make_model(nodes, feeds, [f"y{k}" for k in range(len(expected))], constants)
-        builds = [["--target", "cortex-m4"], ["--target", "aarch64"]]
-        builds += [["--target", t, "--cc", f"{host_compiler(t)} -O0"] for t in TARGETS[:3]]
-        for options in builds:
-            for got, want in zip(run_onnxc(model, feeds, options), expected, strict=True):
-                np.testing.assert_array_equal(got, want, str(options))
+        twins = [("cortex-m4", False), ("aarch64", False)]
+        for target, is_compiled in twins + [(target, True) for target in TARGETS[:3]]:
+            with self.subTest(target):
+                compiler = ["--cc", f"{host_compiler(target)} -O0"] if is_compiled else []
+                outputs = run_onnxc(model, feeds, ["--target", target, *compiler])
+                for got, want in zip(outputs, expected, strict=True):
+                    np.testing.assert_array_equal(got, want)
 
     def test_weights_that_pass_through_a_narrow_float_are_rounded_to_it(self):
         codes = self.rng.integers(-128, 128, (1, 4096)).astype("i1")

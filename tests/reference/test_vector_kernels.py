@@ -174,11 +174,13 @@ class VectorKernels(unittest.TestCase):
 
     def test_fixed_sizes(self):
         for build in host_builds():
-            check_compiled(fixed_net(), build)
+            with self.subTest(build=build[1]):
+                check_compiled(fixed_net(), build)
 
     def test_run_time_sizes(self):
         for build in host_builds():
-            check_compiled(open_net(), build)
+            with self.subTest(build=build[1]):
+                check_compiled(open_net(), build)
 
     def test_attention_on_threads(self):
         n = Net()
@@ -199,7 +201,8 @@ class VectorKernels(unittest.TestCase):
             n.output(y)
         n.output(n.ArgMax(x, axis=1, select_last_index=1))
         for build in host_builds():
-            check_compiled(n, build, run_reference)
+            with self.subTest(build=build[1]):
+                check_compiled(n, build, run_reference)
         check_on_helium(n, "clang-19", run_reference)
 
     def test_helium(self):

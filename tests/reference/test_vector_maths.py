@@ -10,6 +10,7 @@ import unittest
 
 import numpy as np
 from harness import ROOT, ROUNDS, run_onnxc
+from machines import Host
 from nets import Net, check_compiled, check_on_helium, check_run, host_builds
 
 TINY = float(np.finfo("f4").tiny)
@@ -76,18 +77,21 @@ def rounded_oracle(_, feeds):
 
 class VectorMaths(unittest.TestCase):
     def test_errors_on_this_machine(self):
-        builds = [build for build in host_builds() if not build[2]]
-        worst = dict.fromkeys(((build[0], name) for build in builds for name in FUNCTIONS), 0.0)
-        step = 4099
+        for target, compiler, emulator in host_builds():
+            if not emulator:
+                with self.subTest(target):
+                    Host(compiler, target).require()
+                    self.check_errors(target, compiler)
+
+    def check_errors(self, target, compiler):
+        worst, step = dict.fromkeys(FUNCTIONS, 0.0), 4099
         for start in range(0, step, -(-step // ROUNDS)):
             n = net_of(sample(step, start))
             wanted = exact_values(*n.feeds().values())
-            for target, compiler, _ in builds:
-                results = run_onnxc(n.model(), n.feeds(), ["--target", target, "--cc", compiler])
-                for name, got, want in zip(FUNCTIONS, results, wanted, strict=True):
-                    error = largest_error(name, got, want)
-                    worst[target, name] = np.maximum(worst[target, name], error)
-        for (target, name), error in worst.items():
+            results = run_onnxc(n.model(), n.feeds(), ["--target", target, "--cc", compiler])
+            for name, got, want in zip(FUNCTIONS, results, wanted, strict=True):
+                worst[name] = np.maximum(worst[name], largest_error(name, got, want))
+        for name, error in worst.items():
             if ROUNDS > 1:
                 print(f"{target:12} {name:10} {error:.2f} ULP")
             self.assertLessEqual(error, documented_bounds()[name], f"{name} on {target}")
