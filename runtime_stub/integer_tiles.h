@@ -5,21 +5,35 @@
 #include <stdint.h>
 #include <string.h>
 
-/* The assembly saves and then uses every register, so it stays off where r9 is the static base. */
-#if defined(__GNUC__) && defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && !defined(__ARM_RWPI)
+/* The assembly saves and then uses every register, so it stays off where r9 may be the static base.
+ * It also needs a compiler that can leave out the stack protector's prologue. */
+#if !defined(__GNUC__) || !defined(__thumb__) || defined(__ARM_RWPI) || defined(__PIC__)
+#define OX_THUMB 0
+#elif defined(__SSP_ALL__) && !defined(__clang__) && __GNUC__ < 11
+#define OX_THUMB 0
+#else
+#define OX_THUMB 1
+#endif
+
+#if OX_THUMB && defined(__thumb2__) && defined(__ARM_FEATURE_DSP)
 #define OX_ARM_DSP 1
 #else
 #define OX_ARM_DSP 0
 #endif
 
-#if defined(__GNUC__) && defined(__thumb__) && !defined(__ARM_RWPI)
-#define OX_THUMB 1
+/* A function that is all assembly, and finds its arguments in r0 to r3. No prologue may come first.
+ */
+#if defined(__clang__)
+#define OX_ASSEMBLY \
+    static __attribute__((naked, noinline, no_instrument_function, no_stack_protector))
+#elif defined(__GNUC__) && __GNUC__ >= 11
+#define OX_ASSEMBLY                                                                                \
+    static __attribute__((naked, noinline, no_instrument_function, no_profile_instrument_function, \
+                          no_stack_protector))
 #else
-#define OX_THUMB 0
+#define OX_ASSEMBLY \
+    static __attribute__((naked, noinline, no_instrument_function, no_profile_instrument_function))
 #endif
-
-/* A function that is all assembly, and finds its arguments in r0 to r3. */
-#define OX_ASSEMBLY static __attribute__((naked, noinline, no_instrument_function))
 
 /* For what only the assembly, or only its twin in C, uses. */
 #if defined(__GNUC__)
@@ -65,6 +79,15 @@ OX_MAYBE_UNUSED static inline int32_t ox_scale_sum(int32_t sum, int32_t multipli
     int64_t product = (int64_t)sum * multiplier;
     return (int32_t)(product >> 32) + (int32_t)((uint32_t)product >> 31);
 #endif
+}
+
+/* The same, but a product within `margin` of a tie goes to the even step. */
+OX_MAYBE_UNUSED static inline int32_t ox_scale_sum_to_even(int32_t sum, int32_t multiplier,
+                                                           uint32_t margin)
+{
+    uint32_t past_tie = (uint32_t)sum * (uint32_t)multiplier + 0x80000000u;
+    int32_t steps = ox_scale_sum(sum, multiplier);
+    return past_tie + margin <= 2 * margin ? (steps + (int32_t)(past_tie >> 31)) & ~1 : steps;
 }
 
 static inline int ox_is_outside(int position, int size)

@@ -12,7 +12,7 @@
 /* The bounds are constants wherever this is inlined, so the tests cost nothing. */
 OX_MAYBE_UNUSED static inline int32_t ox_confine(int32_t x, int32_t low, int32_t high)
 {
-#if defined(__GNUC__) && defined(__ARM_FEATURE_SAT)
+#if defined(__ARM_FEATURE_SAT) && (defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 10))
     if (low == INT8_MIN && high == INT8_MAX)
         return (int32_t)__builtin_arm_ssat(x, 8);
     if (low == 0 && high == UINT8_MAX)
@@ -45,6 +45,22 @@ static inline int32_t ox_requantize(int64_t sum, int32_t multiplier, int shift, 
 {
     int64_t steps = ((sum * multiplier + ((int64_t)1 << (shift - 1))) >> shift) + zero;
     return steps < low ? low : steps > high ? high : (int32_t)steps;
+}
+
+/* The same, but a product within `margin` of a tie goes to the even step. */
+static inline int32_t ox_requantize_to_even(int64_t sum, int32_t multiplier, int shift,
+                                            int32_t margin, int32_t zero, int32_t low, int32_t high)
+{
+    int64_t one = (int64_t)1 << shift, raised = sum * multiplier + one / 2 + margin;
+    int64_t is_tie = (raised & (one - 1)) <= 2 * (int64_t)margin;
+    int64_t steps = ((raised >> shift) & ~is_tie) + zero;
+    return steps < low ? low : steps > high ? high : (int32_t)steps;
+}
+
+/* Drops `shift` bits of a total that was raised by half a step and by `margin`. Ties go to even. */
+static inline int32_t ox_shift_to_even(int32_t raised, int shift, int32_t margin)
+{
+    return (raised >> shift) & ~(int32_t)((raised & ((1 << shift) - 1)) <= 2 * margin);
 }
 
 /* An exponential from a table that stops at its first zero. */

@@ -114,7 +114,7 @@ const char *uniform_entry(const Program *program, Timing timing)
 {
     const Emitter *e = program->emitter;
     const char *aligned =
-        format(e->arena, " __attribute__((aligned(%" PRId64 ")))", placed_alignment(e));
+        format(e->arena, "__attribute__((aligned(%" PRId64 "))) ", placed_alignment(e));
     Text out = new_text(e->arena);
     const char *weights = has_binary_weights(e)
                               ? write_data(weights_image(e), "onnxc_weights", aligned, &out, NULL)

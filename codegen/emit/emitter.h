@@ -86,7 +86,7 @@ void write_list(Text *out, const char *opening, const char *const *items, int co
 const char *add_array(Emitter *e, const Tensor *t, const char *wanted_name, bool is_aligned);
 /* Goes before a file's arrays, if any is in rows: newer compilers warn of those. */
 void allow_rows(Text *out);
-/* Defines an array. `storage` goes before the definition, and `attributes` after its name. */
+/* Defines an array. `storage` and `attributes` go before it. */
 void write_array(const Array *array, const char *storage, const char *attributes, Text *out,
                  FILE *stream);
 /* As in "const float name[4]". */
@@ -191,6 +191,8 @@ void write_adapter(const Emitter *e, const char *signature, const char *weights,
 /* header.c */
 const char *banner(const Emitter *e);
 const char *header_text(Emitter *e);
+/* The macros that give each port's shape, scale and keys. */
+void describe_ports(const Emitter *e, Text *out);
 /* Makes ox_string the header's string type, if there is one. */
 void define_string_type(const Emitter *e, Text *out);
 /* The name by which the header and the entry points know a type. */

@@ -233,9 +233,9 @@ static void define_static_form(const Emitter *e, bool uses_arena, Text *out)
     /* An empty arena still gives kernels with empty buffers some pointer. */
     if (uses_arena)
         text_line(out,
-                  "\nstatic union {\n    unsigned char bytes[%s_ARENA_BYTES%s];\n"
-                  "    int64_t alignment;\n} ox_arena%s;",
-                  e->macro_prefix, p->arena_bytes ? "" : " + 1", arena_attributes(e));
+                  "\n%sstatic union {\n    unsigned char bytes[%s_ARENA_BYTES%s];\n"
+                  "    int64_t alignment;\n} ox_arena;",
+                  arena_attributes(e), e->macro_prefix, p->arena_bytes ? "" : " + 1");
     list_add(e->arena, &arguments, uses_arena ? "ox_arena.bytes" : "0");
     if (has_state(e)) {
         define_static_state(e, out);

@@ -94,6 +94,13 @@ static void write_port(const Emitter *e, const EntryPort *p, Text *out)
     text_add(out, "\n");
 }
 
+void describe_ports(const Emitter *e, Text *out)
+{
+    for (const EntryPort *p = e->ports.items; p < e->ports.items + e->ports.count; p++)
+        if (p->is_input || !p->partner)
+            write_port(e, p, out);
+}
+
 static void write_dims(const Emitter *e, Text *out)
 {
     const Program *p = e->program;
@@ -157,9 +164,7 @@ const char *header_text(Emitter *e)
     text_line(out, "#define %s_WEIGHT_BYTES %" PRId64, macro, e->program->weight_bytes);
     text_line(out, "#define %s_ARENA_BYTES %" PRId64, macro, e->program->arena_bytes);
     text_line(out, "#define %s_ARENA_ALIGN %" PRId64 "\n", macro, placed_alignment(e));
-    for (const EntryPort *p = e->ports.items; p < e->ports.items + e->ports.count; p++)
-        if (p->is_input || !p->partner)
-            write_port(e, p, out);
+    describe_ports(e, out);
     write_statuses(e, out);
     write_types(e, out);
     declare_entry_points(e, out);

@@ -31,12 +31,12 @@ int64_t placed_alignment(const Emitter *e)
 
 static const char *section_attribute(const Emitter *e, const char *section)
 {
-    return section ? format(e->arena, " OX_SECTION(\"%s\")", section) : "";
+    return section ? format(e->arena, "OX_SECTION(\"%s\") ", section) : "";
 }
 
 const char *arena_attributes(const Emitter *e)
 {
-    return format(e->arena, " OX_ALIGNED(%s_ARENA_ALIGN)%s", e->macro_prefix,
+    return format(e->arena, "OX_ALIGNED(%s_ARENA_ALIGN) %s", e->macro_prefix,
                   section_attribute(e, placement_of(e)->arena_section));
 }
 
@@ -46,7 +46,7 @@ static const char *array_attributes(const Emitter *e, bool needs_alignment)
 
     if (!needs_alignment && !placement_of(e)->alignment)
         return section;
-    return format(e->arena, " OX_ALIGNED(%" PRId64 ")%s", placed_alignment(e), section);
+    return format(e->arena, "OX_ALIGNED(%" PRId64 ") %s", placed_alignment(e), section);
 }
 
 const char *placed_name(const Emitter *e, const char *name)
@@ -89,17 +89,15 @@ static void declare_arrays(const Emitter *e, Text *out)
     text_add(out, e->arrays.count ? "\n" : "");
 }
 
-/* Some of a model's numbers end up in its code and its header, so a file suits only a program in
- * which those are the same too. */
+/* Some of a model's numbers and labels end up in its code and its header, so a file suits only a
+ * program in which those are the same too. */
 static uint32_t identify_code(const Emitter *e)
 {
     Text text = new_text(e->arena);
 
     declare_arrays(e, &text);
     text_add(&text, e->code);
-    for (int i = 0; i < e->ports.count; i++)
-        text_line(&text, "%a %" PRId64, e->ports.items[i].port->scale,
-                  e->ports.items[i].port->zero_point);
+    describe_ports(e, &text);
     return ox_crc32((const unsigned char *)text.data, (uint32_t)text.length);
 }
 

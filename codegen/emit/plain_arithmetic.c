@@ -1,6 +1,7 @@
 /* Kernels that compute, but for those with windows. */
 #include "emit/expression.h"
 #include "emit/plain_kernels.h"
+#include "emit/sums.h"
 
 /* Elements are read before the one at the same index is written, and that is no further along. */
 static void let_map_overwrite(Kernel *k, const Value *v, const Operand *operand)
@@ -63,25 +64,6 @@ static void track_position(Kernel *k, const char *value, const char *position)
     text_close(&k->body);
 }
 
-/* Long float sums would drift, so they go through a partial sum that is emptied now and then. */
-enum { LONGEST_PLAIN_SUM = 4096 };
-
-static void accumulate(Kernel *k, const char *value, bool in_blocks)
-{
-    const Node *n = k->node;
-
-    if (!in_blocks) {
-        text_line(&k->body, "total = %s;",
-                  scalar_code(k, n->combine.op, n->in[0]->type, "total", value));
-        return;
-    }
-    text_line(&k->body, "part += %s;", value);
-    text_open(&k->body, "if (++terms %% 1024 == 0)");
-    text_line(&k->body, "total += part;");
-    text_line(&k->body, "part = 0;");
-    text_close(&k->body);
-}
-
 void write_reduce(Kernel *k)
 {
     const Node *n = k->node;
@@ -97,13 +79,11 @@ void write_reduce(Kernel *k)
     kernel_result(k);
 
     bool finds_position = n->combine.keep != KEEP_VALUE;
-    bool in_blocks =
-        is_float(type) && n->combine.op == S_ADD && most_elements(reduced) > LONGEST_PLAIN_SUM;
+    const Total *total = kernel_total(k, n->combine.op, type, most_elements(reduced));
     Loops outside = open_loops(k, kept, "i");
-    text_line(&k->body, "%s total = %s%s;", c_type(type), identity_code(k, n->combine.op, type),
-              in_blocks ? ", part = 0" : "");
-    if (finds_position || in_blocks)
-        text_line(&k->body, finds_position ? "int64_t position = 0;" : "int terms = 0;");
+    start_total(total, &k->body, "total", NULL);
+    if (finds_position)
+        text_line(&k->body, "int64_t position = 0;");
 
     Loops inside = open_loops(k, reduced, "j");
     const char *start = index_code(k, &outside, &outer[0].access),
@@ -113,13 +93,11 @@ void write_reduce(Kernel *k)
     if (finds_position)
         track_position(k, value, inside.depth ? inside.index[0] : "0");
     else
-        accumulate(k, value, in_blocks);
+        text_line(&k->body, "%s", total_step(total, "total", value));
     close_loops(k, &inside);
+    end_total(total, &k->body, "total");
     store_result(k, &k->body, index_code(k, &outside, &outer[1].access),
-                 finds_position ? "position"
-                 : in_blocks    ? "total + part"
-                                : "total",
-                 NULL);
+                 finds_position ? "position" : "total", NULL);
     close_loops(k, &outside);
 }
 
@@ -132,8 +110,7 @@ void write_cumulate(Kernel *k)
     kernel_output(k, 0, "y");
     kernel_axis_sizes(k, n->in[0]->shape, n->combine.axis);
     kernel_int(k, "is_exclusive", n->combine.is_exclusive);
-    kernel_text(k, "identity", identity_code(k, n->combine.op, type));
-    kernel_text(k, "combined", scalar_code(k, n->combine.op, type, "total", "x[i]"));
+    kernel_total(k, n->combine.op, type, dim_high(n->in[0]->shape.dims[n->combine.axis]));
     kernel_render(k, "generic/cumulate.c.in");
 }
 
@@ -154,16 +131,17 @@ void write_matmul(Kernel *k)
     Loops loops = open_loops(k, shape, "i"), for_a = loops, for_b = loops;
     const char *column = loops.index[last] ? loops.index[last] : "0";
     for_a.index[last] = for_b.index[last - 1] = "k";
-    text_line(&k->body, "%s sum = %s;", c_type(type),
-              n->in[IN_BIAS] ? format(k->arena, "bias[%s]", column) : "0");
-    text_open(&k->body, "for (int k = 0; k < %s; k++)",
-              size_code(k, dim_at(n->in[IN_DATA]->shape, -1)));
+    Dim depth = dim_at(n->in[IN_DATA]->shape, -1);
+    const Total *sum = kernel_total(k, S_ADD, type, dim_high(depth));
+    start_total(sum, &k->body, "sum", n->in[IN_BIAS] ? format(k->arena, "bias[%s]", column) : NULL);
+    text_open(&k->body, "for (int k = 0; k < %s; k++)", size_code(k, depth));
 
     const char *left = element(k, &a, index_code(k, &for_a, &a.access));
     const char *product =
         scalar_code(k, S_MUL, type, left, element(k, &b, index_code(k, &for_b, &b.access)));
-    text_line(&k->body, "sum = %s;", scalar_code(k, S_ADD, type, "sum", product));
+    text_line(&k->body, "%s", total_step(sum, "sum", product));
     text_close(&k->body);
+    end_total(sum, &k->body, "sum");
     store_result(k, &k->body, index_code(k, &loops, &dense), "sum", column);
     close_loops(k, &loops);
 }
@@ -195,6 +173,7 @@ void declare_rows(Kernel *k)
     kernel_input(k, x, "x");
     kernel_result(k);
     kernel_axis_sizes(k, x->shape, x->shape.rank - 1);
+    kernel_total(k, S_ADD, x->type, dim_high(dim_at(x->shape, -1)));
     kernel_text(k, "f", x->type == TYPE_FLOAT64 ? "" : "f");
     if (type_bits(k->node->out[0]->type) <= type_bits(x->type))
         kernel_may_overwrite(k, "x", 0);

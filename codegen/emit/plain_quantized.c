@@ -3,6 +3,18 @@
 
 #include "emit/plain_kernels.h"
 
+const char *requantizer(const Rounding *r)
+{
+    return r->has_ties ? "ox_requantize_to_even" : "ox_requantize";
+}
+
+const char *rounding_arguments(const Kernel *k, const Rounding *r)
+{
+    const char *margin = r->has_ties ? format(k->arena, ", %d", r->margin) : "";
+
+    return format(k->arena, "%d%s, %d, %d, %d", r->shift, margin, r->zero, r->low, r->high);
+}
+
 Shape declare_elementwise(Kernel *k, int count, Operand *operands)
 {
     const Node *n = k->node;
@@ -56,8 +68,8 @@ void write_rescale(Kernel *k)
             text_printf(&total, " * %d", r->multipliers[i]);
     }
     text_line(&k->body, "int64_t total = %s;", total.data);
-    text_line(&k->body, "%s = (%s)ox_requantize(total, %d, %d, %d, %d, %d);", elements[n->in_count],
-              c_type(n->out[0]->type), r->is_product ? r->multipliers[0] : 1, r->shift, r->zero,
-              r->low, r->high);
+    text_line(&k->body, "%s = (%s)%s(total, %d, %s);", elements[n->in_count],
+              c_type(n->out[0]->type), requantizer(&r->rounding),
+              r->is_product ? r->multipliers[0] : 1, rounding_arguments(k, &r->rounding));
     close_loops(k, &loops);
 }

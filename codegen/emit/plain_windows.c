@@ -1,5 +1,7 @@
 /* Convolutions and pools of any rank. */
 #include "emit/plain_kernels.h"
+#include "emit/plain_quantized.h"
+#include "emit/sums.h"
 
 typedef struct {
     Loops taps;
@@ -56,11 +58,13 @@ static void store_requantized(Kernel *k, const char *index, const char *filter)
     int64_t filters = dim_at(k->node->out[0]->shape, -1).constant;
 
     kernel_constant(k, tensor_of(k->arena, TYPE_INT32, filters, r->multipliers), "multipliers");
-    text_line(&k->body, "y[%s] = (%s)ox_requantize(sum, multipliers[%s], %d, %d, %d, %d);", index,
-              c_type(k->node->out[0]->type), filter, r->shift, r->zero, r->low, r->high);
+    text_line(&k->body, "y[%s] = (%s)%s(sum, multipliers[%s], %s);", index,
+              c_type(k->node->out[0]->type), requantizer(&r->rounding), filter,
+              rounding_arguments(k, &r->rounding));
 }
 
-static void accumulate_product(Kernel *k, const char *value, const char *weight, const char *filter)
+static void accumulate_product(Kernel *k, const Total *sum, const char *value, const char *weight,
+                               const char *filter)
 {
     const Requantization *r = k->node->conv.requantization;
     ElemType type = result_type(k->node);
@@ -71,11 +75,11 @@ static void accumulate_product(Kernel *k, const char *value, const char *weight,
                         "weight_zeros");
         weight = format(k->arena, "(%s - weight_zeros[%s])", weight, filter);
     }
-    if (r || is_float(type))
-        text_line(&k->body, "sum += %s%s * %s;", r ? "(int32_t)" : "", value, weight);
+    if (r)
+        text_line(&k->body, "sum += (int32_t)%s * %s;", value, weight);
     else
-        text_line(&k->body, "sum = %s;",
-                  scalar_code(k, S_ADD, type, "sum", scalar_code(k, S_MUL, type, value, weight)));
+        text_line(&k->body, "%s",
+                  total_step(sum, "sum", scalar_code(k, S_MUL, type, value, weight)));
 }
 
 void write_conv(Kernel *k)
@@ -97,8 +101,9 @@ void write_conv(Kernel *k)
 
     Loops output = open_loops(k, shape, "o");
     const char *filter = channel_of(&output);
-    text_line(&k->body, "%s sum = %s;", c_type(r && bias ? bias->type : result_type(n)),
-              bias ? format(k->arena, "bias[%s]", filter) : "0");
+    const Total *sum = kernel_total(k, S_ADD, r && bias ? bias->type : result_type(n),
+                                    window_size(n->conv.window) * depth);
+    start_total(sum, &k->body, "sum", bias ? format(k->arena, "bias[%s]", filter) : NULL);
 
     const char *is_inside = open_window(k, n->conv.window, &x, &output, &window);
     window.taps.index[0] = filter;
@@ -114,9 +119,11 @@ void write_conv(Kernel *k)
     if (is_inside)
         value = format(k->arena, "(%s ? %s : %d)", is_inside, value, r ? r->input_zero : 0);
     text_open(&k->body, "for (int c = 0; c < %" PRId64 "; c++)", depth);
-    accumulate_product(k, value, element(k, &w, index_code(k, &window.taps, &w.access)), filter);
+    accumulate_product(k, sum, value, element(k, &w, index_code(k, &window.taps, &w.access)),
+                       filter);
     text_close(&k->body);
     close_loops(k, &window.taps);
+    end_total(sum, &k->body, "sum");
     if (r && r->multipliers)
         store_requantized(k, index_code(k, &output, &dense), filter);
     else
@@ -154,8 +161,9 @@ static const char *integer_average(const Kernel *k)
     if (!r)
         return format(k->arena, "(%s)(ox_divide_to_even(total, count) + (%d))", type,
                       k->node->pool.zero);
-    return format(k->arena, "(%s)ox_requantize(total, count ? %d / count : 0, %d, %d, %d, %d)",
-                  type, r->multipliers[0], r->shift, r->zero, r->low, r->high);
+    return format(k->arena, "(%s)%s(total, count ? %d / count : 0, %s)", type,
+                  requantizer(&r->rounding), r->multipliers[0],
+                  rounding_arguments(k, &r->rounding));
 }
 
 void write_pool(Kernel *k)
@@ -172,8 +180,8 @@ void write_pool(Kernel *k)
     kernel_result(k);
 
     Loops output = open_loops(k, n->out[0]->shape, "o");
-    text_line(&k->body, "%s total = %s;", rounds ? "int32_t" : c_type(type),
-              identity_code(k, op, type));
+    const Total *total = kernel_total(k, op, rounds ? TYPE_INT32 : type, window_size(p->window));
+    start_total(total, &k->body, "total", NULL);
     if (averages)
         text_line(&k->body, "int count = 0;");
 
@@ -182,14 +190,14 @@ void write_pool(Kernel *k)
 
     const char *value = element(k, &x, index_code(k, &window.positions, &x.access));
     write_if_holds(k, is_inside,
-                   rounds
-                       ? format(k->arena, "total += %s - (%d);", value, p->zero)
-                       : format(k->arena, "total = %s;", scalar_code(k, op, type, "total", value)));
+                   rounds ? format(k->arena, "total += %s - (%d);", value, p->zero)
+                          : total_step(total, "total", value));
     if (averages)
         write_if_holds(k,
                        is_inside && p->counts_padding ? is_within_padding(k, &window) : is_inside,
                        "count++;");
     close_loops(k, &window.taps);
+    end_total(total, &k->body, "total");
 
     const char *result = rounds     ? integer_average(k)
                          : averages ? format(k->arena, "total / (%s)count", c_type(type))

@@ -130,6 +130,35 @@ static const char *code_text(Emitter *e, const GraphCode *main_code)
     return out.data;
 }
 
+static bool computes_in(const Node *n, ElemType type)
+{
+    for (int i = 0; n->expr && i < n->expr->count; i++)
+        if (n->expr->items[i].type == type)
+            return true;
+    for (int i = 0; i < n->in_count; i++)
+        if (n->in[i] && n->in[i]->type == type)
+            return true;
+    return n->out_count && n->out[0]->type == type;
+}
+
+static bool has_layer_of(const Program *p, ElemType type)
+{
+    for (int i = 0; i < p->layers.count; i++)
+        if (computes_in(p->layers.items[i].node, type))
+            return true;
+    return false;
+}
+
+static void write_build_checks(const Emitter *e, Text *out)
+{
+    Templater t = {.context = e->module->context};
+    bool has_doubles = has_layer_of(e->program, TYPE_FLOAT64);
+
+    set_int_variable(&t, "has_floats", has_doubles || has_layer_of(e->program, TYPE_FLOAT32));
+    set_int_variable(&t, "has_doubles", has_doubles);
+    render_part(e, &t, "build_checks.c.in", out);
+}
+
 static const char *preamble_text(const Emitter *e)
 {
     const char *runtime = runtime_for(e, format(e->arena, "%s %s", weights_needs(e), e->code));
@@ -139,7 +168,11 @@ static const char *preamble_text(const Emitter *e)
               e->program->settings.header_name);
     if (needs_libm(runtime) || needs_libm(e->code))
         text_line(&out, "#include <math.h>");
-    text_line(&out, "#include <stddef.h>\n#include <string.h>\n#endif\n");
+    text_line(
+        &out,
+        "#include <float.h>\n#include <limits.h>\n#include <stddef.h>\n#include <string.h>\n");
+    write_build_checks(e, &out);
+    text_line(&out, "#endif\n");
     define_profiling_hooks(e, &out);
     define_string_type(e, &out);
     if (mentions(e->code, "ox_sizes")) {
@@ -187,6 +220,7 @@ void write_source(const Program *program, Text *out, FILE *stream)
     text_add(out, program->emitter->preamble);
     write_weights(program->emitter, out, stream);
     text_add(out, program->emitter->code);
+    text_add(out, "\n#if defined(__clang__) && defined(__ARM_FEATURE_MVE)\n#undef for\n#endif\n");
     if (stream)
         fwrite(out->data, 1, out->length, stream);
 }

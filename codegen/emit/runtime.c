@@ -171,7 +171,9 @@ const char *runtime_for(const Emitter *e, const char *code)
         code = format(e->arena, "OX_VF_NATIVE %s", code);
     find_needs(&r, code, BUILD_NATIVE);
     find_needs(&r, code, BUILD_PORTABLE);
-    return needed_text(&r);
+    return format(e->arena, "%s%s",
+                  e->program->settings.placement.alignment ? "#define OX_MUST_ALIGN\n\n" : "",
+                  needed_text(&r));
 }
 
 bool needs_libm(const char *code)

@@ -66,19 +66,6 @@ static void check_pair(const Emitter *e, const EntryPort *input)
              type_text(e->arena, now->type, now->shape));
 }
 
-/* The stored integers are carried over as they are. */
-static void check_quantization(const Emitter *e, const Port *now, const Port *next)
-{
-    if (now->scale && next->scale &&
-        (now->scale != next->scale || now->zero_point != next->zero_point))
-        report(e->module->context, SEVERITY_WARNING,
-               "state %s has scale %.7g and zero point %" PRId64 ", but %s has %.7g and %" PRId64
-               ", so its values change between calls\n"
-               "help: quantise both alike, or keep the state in float",
-               quoted(e->arena, now->name), now->scale, now->zero_point,
-               quoted(e->arena, next->name), next->scale, next->zero_point);
-}
-
 static bool is_state_input(const EntryPort *p)
 {
     return p->is_input && p->partner;
@@ -117,7 +104,6 @@ void find_states(Emitter *e)
         input->partner = output;
         output->partner = input;
         find_changing_sizes(e, input->value->shape, output->value->shape);
-        check_quantization(e, input->port, output->port);
     }
     for (int i = 0; i < e->ports.count; i++)
         if (is_state_input(&e->ports.items[i]))

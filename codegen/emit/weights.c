@@ -205,7 +205,7 @@ void allow_rows(Text *out)
 void write_array(const Array *array, const char *storage, const char *attributes, Text *out,
                  FILE *stream)
 {
-    text_printf(out, "%s%s%s", storage, array_declaration(out->arena, array), attributes);
+    text_printf(out, "%s%s%s", attributes, storage, array_declaration(out->arena, array));
     (array->is_in_rows ? write_rows : write_numbers)(array->tensor, out, stream);
 }
 

@@ -67,6 +67,11 @@ static inline int64_t ceil_div(int64_t a, int64_t b)
     return (a + b - 1) / b;
 }
 
+static inline int64_t common_divisor(int64_t a, int64_t b)
+{
+    return b ? common_divisor(b, a % b) : a;
+}
+
 static inline int64_t round_up(int64_t a, int64_t multiple)
 {
     return ceil_div(a, multiple) * multiple;

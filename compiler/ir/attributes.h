@@ -43,16 +43,27 @@ typedef struct {
     WindowAxis axes[MAX_RANK];
 } Window;
 
-/* How an integer convolution turns channel c's sum into its output, rounding once:
+/* How a fixed-point total becomes a quantised integer:
  *
- *     clamp(zero + ((sum * multipliers[c] + (1 << (shift - 1))) >> shift), low, high)
+ *     clamp(zero + round(total / 2^shift), low, high)
+ *
+ * Most scales put no exact result halfway between two steps, so the cheapest rounding serves, which
+ * is upward. With `has_ties`, a total within `margin` of halfway goes to the even step. */
+typedef struct {
+    int shift;
+    int32_t zero, low, high;
+    bool has_ties;
+    int32_t margin; /* covers the error in the multipliers; 0 or a power of two */
+} Rounding;
+
+/* How an integer convolution turns channel c's sum into its output: it rounds sum * multipliers[c].
  *
  * The sum is the bias plus the products of raw inputs and weights, with padding read as
  * `input_zero`. Weights are int8, and the input's zero point is already in the bias. The bias's
  * type, int32 or int64, holds every partial sum, and the product above fits in int64. */
 typedef struct {
-    int32_t input_zero, zero, low, high;
-    int shift; /* 32, unless a factor reaches one half */
+    int32_t input_zero;
+    Rounding rounding; /* shifts by 32, unless a factor reaches one half */
     const int32_t *multipliers;
     const int32_t *weight_zeros; /* to take from each channel's weights first; usually NULL */
 } Requantization;
@@ -63,18 +74,15 @@ typedef struct {
     const Requantization *requantization; /* NULL for floats; byte_conv has only weight_zeros */
 } Convolution;
 
-/* Arithmetic on one or two quantised operands of the output's shape, which may be broadcast:
+/* Arithmetic on one or two quantised operands of the output's shape, which may be broadcast.
  *
- *     clamp(zero + ((total + (1 << (shift - 1))) >> shift), low, high)
- *
- * With d[i] = in[i] - zeros[i], the total is the sum of d[i] * multipliers[i], or else the product
+ * With d[i] = in[i] - zeros[i], it rounds the sum of d[i] * multipliers[i], or else the product
  * d[0] * d[1] * multipliers[0]. A sum whose types all have 8 bits fits in int32, in any order, even
  * with the zero points and the rounding folded into one constant. */
 typedef struct {
     bool is_product;
     int32_t zeros[2], multipliers[2];
-    int shift; /* for a product 32, unless its factor reaches one half */
-    int32_t zero, low, high;
+    Rounding rounding; /* for a product it shifts by 32, unless the factor reaches one half */
 } Rescaling;
 
 typedef enum { POOL_MAX, POOL_SUM, POOL_AVERAGE } PoolKind;

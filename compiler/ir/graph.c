@@ -177,6 +177,15 @@ int64_t most_bytes(const Value *v)
     return type_bytes(v->type, most_elements(v->shape));
 }
 
+int64_t window_size(const Window *window)
+{
+    int64_t size = 1;
+
+    for (int axis = 0; axis < window->rank; axis++)
+        size = min64(size * min64(window->axes[axis].size, INT32_MAX), INT32_MAX);
+    return size;
+}
+
 int64_t node_macs(const Node *n)
 {
     int64_t macs = 0;

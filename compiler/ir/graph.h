@@ -36,6 +36,9 @@ typedef enum {
     PRIM_COUNT,
 } Prim;
 
+/* A float sum of more terms than this could drift if they were added one after another. */
+enum { LONGEST_PLAIN_SUM = 8192 };
+
 /* The operands of matmul and conv. The bias has one element per output channel, or is NULL. */
 enum { IN_DATA, IN_WEIGHTS, IN_BIAS, IN_ZERO };
 
@@ -150,6 +153,8 @@ void require_storable(const Module *m, ElemType type, Shape shape);
 int64_t most_bytes(const Value *v);
 /* The most elements that v takes from memory, which is fewer than it has if it is broadcast. */
 int64_t stored_elements(const Value *v);
+/* The taps of one window; at most INT32_MAX. */
+int64_t window_size(const Window *window);
 /* Multiply-accumulates at the upper bounds; for a loop, of one iteration. */
 int64_t node_macs(const Node *n);
 /* A rough count of the steps that a node without bodies takes. */

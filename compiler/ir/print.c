@@ -35,6 +35,13 @@ static void print_window(Text *text, const Module *m, const Window *window)
     }
 }
 
+static void print_rounding(Text *text, const Rounding *r)
+{
+    text_printf(text, " shift %d zero %d clamp %d..%d", r->shift, r->zero, r->low, r->high);
+    if (r->has_ties)
+        text_printf(text, " ties within %d", r->margin);
+}
+
 static void print_convolution(Text *text, const Node *n)
 {
     const Requantization *r = n->conv.requantization;
@@ -43,8 +50,8 @@ static void print_convolution(Text *text, const Node *n)
     text_printf(text, " groups %" PRId64, n->conv.groups);
     if (!r)
         return;
-    text_printf(text, " zeros %d, %d clamp %d..%d shift %d multipliers", r->input_zero, r->zero,
-                r->low, r->high, r->shift);
+    print_rounding(text, &r->rounding);
+    text_printf(text, " pads with %d multipliers", r->input_zero);
     for (int64_t c = 0; c < dim_at(n->out[0]->shape, -1).constant; c++)
         text_printf(text, " %d/%d", r->multipliers ? r->multipliers[c] : 1,
                     r->weight_zeros ? r->weight_zeros[c] : 0);
@@ -52,10 +59,11 @@ static void print_convolution(Text *text, const Node *n)
 
 static void print_rescaling(Text *text, const Rescaling *r)
 {
-    if (r)
-        text_printf(text, " %s zeros %d, %d, %d clamp %d..%d shift %d multipliers %d, %d",
-                    r->is_product ? "product" : "sum", r->zeros[0], r->zeros[1], r->zero, r->low,
-                    r->high, r->shift, r->multipliers[0], r->multipliers[1]);
+    if (!r)
+        return;
+    text_printf(text, " %s zeros %d, %d multipliers %d, %d", r->is_product ? "product" : "sum",
+                r->zeros[0], r->zeros[1], r->multipliers[0], r->multipliers[1]);
+    print_rounding(text, &r->rounding);
 }
 
 static void print_routine(Text *text, const Node *n)

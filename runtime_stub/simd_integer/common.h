@@ -84,6 +84,21 @@ OX_INLINE ox_vi ox_vi_scale(ox_vi sum, ox_vi multiplier, int shift, int offset)
     return offset ? ox_vi_add(steps, ox_vi_set(offset)) : steps;
 }
 
+/* The same, but a product within `margin` of a tie goes to the even step. */
+OX_INLINE ox_vi ox_vi_scale_to_even(ox_vi sum, ox_vi multiplier, int shift, int offset, int margin)
+{
+    const ox_vi one = ox_vi_set(1), reach = ox_vi_set(margin << (32 - shift));
+    ox_vi steps = ox_vi_scale(sum, multiplier, shift, 0);
+    ox_vi fraction = ox_vi_multiply(ox_vi_shift_left(sum, 32 - shift), multiplier);
+    ox_vi past_tie = ox_vi_xor(fraction, ox_vi_set(INT32_MIN));
+    /* Its sign is set where the tie is out of reach, on either side. */
+    ox_vi far = ox_vi_or(ox_vi_add(past_tie, reach), ox_vi_multiply_add(reach, past_tie, -1));
+    ox_vi is_tie = ox_vi_add(ox_vi_shift_right(far, 31), one);
+    ox_vi was_lowered = ox_vi_and(ox_vi_shift_right(past_tie, 31), is_tie);
+    ox_vi upper = ox_vi_add(steps, was_lowered);
+    return ox_vi_add(ox_vi_sub(upper, ox_vi_and(upper, is_tie)), ox_vi_set(offset));
+}
+
 OX_INLINE ox_vs ox_sums_scale(ox_sums sums, ox_sums multipliers, int shift, int offset)
 {
     sums.first = ox_vi_scale(sums.first, multipliers.first, shift, offset);
@@ -91,11 +106,34 @@ OX_INLINE ox_vs ox_sums_scale(ox_sums sums, ox_sums multipliers, int shift, int 
     return ox_vs_of_sums(sums);
 }
 
+OX_INLINE ox_vs ox_sums_scale_to_even(ox_sums sums, ox_sums multipliers, int shift, int offset,
+                                      int margin)
+{
+    sums.first = ox_vi_scale_to_even(sums.first, multipliers.first, shift, offset, margin);
+    sums.second = ox_vi_scale_to_even(sums.second, multipliers.second, shift, offset, margin);
+    return ox_vs_of_sums(sums);
+}
+
 /* Rounds down. */
-OX_INLINE ox_vs ox_sums_shift_right(ox_sums sums, int shift)
+OX_INLINE ox_vs ox_sums_shift(ox_sums sums, int shift)
 {
     sums.first = ox_vi_shift_right(sums.first, shift);
     sums.second = ox_vi_shift_right(sums.second, shift);
+    return ox_vs_of_sums(sums);
+}
+
+/* As ox_shift_to_even. */
+OX_INLINE ox_vi ox_vi_shift_to_even(ox_vi raised, int shift, int margin)
+{
+    ox_vi slack = ox_vi_sub(ox_vi_set(2 * margin), ox_vi_and(raised, ox_vi_set((1 << shift) - 1)));
+    return ox_vi_and(ox_vi_shift_right(raised, shift),
+                     ox_vi_or(ox_vi_shift_right(slack, 31), ox_vi_set(~1)));
+}
+
+OX_INLINE ox_vs ox_sums_shift_to_even(ox_sums sums, int shift, int margin)
+{
+    sums.first = ox_vi_shift_to_even(sums.first, shift, margin);
+    sums.second = ox_vi_shift_to_even(sums.second, shift, margin);
     return ox_vs_of_sums(sums);
 }
 

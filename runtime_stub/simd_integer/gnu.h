@@ -37,6 +37,8 @@ OX_INLINE void ox_vs_store(void *p, ox_vs x, int count)
 
 #define ox_vs_flip_sign(x) ((ox_vs)((ox_vu)(x) ^ 0x80008000u))
 
+#define ox_vi_multiply(a, b) ((ox_vi)((ox_vu)(a) * (ox_vu)(b)))
+
 #define ox_vi_multiply_add(sum, x, factor) ((ox_vi)((ox_vu)(sum) + (ox_vu)(x) * (uint32_t)(factor)))
 
 #endif

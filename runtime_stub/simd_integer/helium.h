@@ -13,12 +13,13 @@ OX_INLINE void ox_store_vector(uint8_t *to, uint8x16_t x, int count)
     if (count == 16)
         vstrbq_u8(to, x);
     else
-        vstrbq_p_u8(to, x, vctp8q((uint32_t)count));
+        OX_STORE(vstrbq_p_u8(to, x, vctp8q((uint32_t)count)));
 }
 
 OX_INLINE void ox_copy_vector(uint8_t *to, const uint8_t *from, int count, int flip)
 {
-    uint8x16_t x = count == 16 ? vldrbq_u8(from) : vldrbq_z_u8(from, vctp8q((uint32_t)count));
+    uint8x16_t x = count == 16 ? vldrbq_u8(from)
+                               : OX_LOAD(uint8x16_t, vldrbq_z_u8(from, vctp8q((uint32_t)count)));
     ox_store_vector(to, flip ? veorq_u8(x, vdupq_n_u8((uint8_t)flip)) : x, count);
 }
 
@@ -37,12 +38,12 @@ OX_INLINE void ox_fill_bytes(void *to, int byte, int count)
 
 OX_INLINE ox_vs ox_vs_load_i8(const int8_t *p, int count)
 {
-    return count == 8 ? vldrbq_s16(p) : vldrbq_z_s16(p, vctp16q((uint32_t)count));
+    return OX_LOAD(ox_vs, count == 8 ? vldrbq_s16(p) : vldrbq_z_s16(p, vctp16q((uint32_t)count)));
 }
 
 OX_INLINE ox_vs ox_vs_load_u8(const uint8_t *p, int count)
 {
-    return (ox_vs)(count == 8 ? vldrbq_u16(p) : vldrbq_z_u16(p, vctp16q((uint32_t)count)));
+    return OX_LOAD(ox_vs, count == 8 ? vldrbq_u16(p) : vldrbq_z_u16(p, vctp16q((uint32_t)count)));
 }
 
 #define ox_vs_load vldrhq_s16
@@ -53,9 +54,9 @@ OX_INLINE void ox_vs_store_8(void *p, ox_vs x, int count, int is_signed)
 {
     x = is_signed ? (ox_vs)vqmovnbq_s16((int8x16_t)x, x) : (ox_vs)vqmovunbq_s16((uint8x16_t)x, x);
     if (count == 8)
-        vstrbq_s16(p, x);
+        OX_STORE(vstrbq_s16(p, x));
     else
-        vstrbq_p_s16(p, x, vctp16q((uint32_t)count));
+        OX_STORE(vstrbq_p_s16(p, x, vctp16q((uint32_t)count)));
 }
 
 #define ox_vs_add vqaddq_s16

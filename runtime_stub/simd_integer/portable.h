@@ -127,6 +127,11 @@ OX_INLINE ox_vs ox_vs_of_sums(ox_sums sums)
 
 /* 32-bit lanes */
 
+OX_INLINE ox_vi ox_vi_multiply(ox_vi a, ox_vi b)
+{
+    OX_RETURN_LANES(ox_vi, ox_multiply_add(0, a.lanes[i], b.lanes[i]));
+}
+
 OX_INLINE ox_vi ox_vi_multiply_add(ox_vi sum, ox_vi x, int32_t factor)
 {
     OX_RETURN_LANES(ox_vi, ox_multiply_add(sum.lanes[i], x.lanes[i], factor));

@@ -25,11 +25,7 @@ typedef mve_pred16_t ox_vm;
 
 #define ox_vf_load vldrwq_f32
 
-#define ox_vf_load_part(p, count) vldrwq_z_f32(p, ox_vm_first(count))
-
 #define ox_vf_store vstrwq_f32
-
-#define ox_vf_store_part(p, x, count) vstrwq_p_f32(p, x, ox_vm_first(count))
 
 #define ox_vf_fma(a, b, c) vfmaq_f32(c, a, b)
 
@@ -60,19 +56,46 @@ OX_INLINE ox_vf ox_vf_opaque(ox_vf x)
 
 #define ox_vi_set vdupq_n_s32
 
-#define ox_vi_load_i8 vldrbq_s32
+/* gcc 12 takes a load or store that widens, narrows or skips lanes to touch only its first element,
+ * and moves other accesses across it. So each of them stands between fences. */
+#if defined(__clang__)
+#define OX_FENCE() (void)0
+#else
+#define OX_FENCE() __asm__ volatile("" ::: "memory")
+#endif
 
-#define ox_vi_load_u8(p) ((ox_vi)vldrbq_u32(p))
+#define OX_LOAD(type, load)         \
+    __extension__({                 \
+        OX_FENCE();                 \
+        type loaded = (type)(load); \
+        OX_FENCE();                 \
+        loaded;                     \
+    })
 
-#define ox_vi_load_i16 vldrhq_s32
+#define OX_STORE(store) \
+    do {                \
+        OX_FENCE();     \
+        store;          \
+        OX_FENCE();     \
+    } while (0)
 
-#define ox_vi_load_u16(p) ((ox_vi)vldrhq_u32(p))
+#define ox_vf_load_part(p, count) OX_LOAD(ox_vf, vldrwq_z_f32(p, ox_vm_first(count)))
+
+#define ox_vf_store_part(p, x, count) OX_STORE(vstrwq_p_f32(p, x, ox_vm_first(count)))
+
+#define ox_vi_load_i8(p) OX_LOAD(ox_vi, vldrbq_s32(p))
+
+#define ox_vi_load_u8(p) OX_LOAD(ox_vi, vldrbq_u32(p))
+
+#define ox_vi_load_i16(p) OX_LOAD(ox_vi, vldrhq_s32(p))
+
+#define ox_vi_load_u16(p) OX_LOAD(ox_vi, vldrhq_u32(p))
 
 #define ox_vi_load_i32 vldrwq_s32
 
-#define ox_vi_store_8(p, x) vstrbq_s32((int8_t *)(p), x)
+#define ox_vi_store_8(p, x) OX_STORE(vstrbq_s32((int8_t *)(p), x))
 
-#define ox_vi_store_16(p, x) vstrhq_s32((int16_t *)(p), x)
+#define ox_vi_store_16(p, x) OX_STORE(vstrhq_s32((int16_t *)(p), x))
 
 /* The empty assembly keeps a following multiplication by a power of two out of the conversion,
  * where clang 19 can encode the wrong power. */

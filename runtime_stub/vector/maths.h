@@ -19,14 +19,10 @@ OX_INLINE ox_vf ox_vf_clamp(ox_vf x, float low, float high)
 /* Adding this rounds to an integer, and leaves it in the low bits as a float's biased exponent. */
 #define OX_ROUNDER (0x1.8p23f + 127)
 
-/* n, given n + OX_ROUNDER. With -ffast-math, a subtraction would undo the rounding too. */
+/* n, given n + OX_ROUNDER. */
 OX_INLINE ox_vf ox_vf_whole(ox_vf rounded)
 {
-#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__)
-    return ox_vf_of_vi(ox_vi_sub(ox_vi_of_bits(rounded), ox_vi_of_bits(ox_vf_set(OX_ROUNDER))));
-#else
     return ox_vf_sub(rounded, ox_vf_set(OX_ROUNDER));
-#endif
 }
 
 /* 2^n, given n + OX_ROUNDER. It is 0 for n = -127, and infinite for n = 128. */

@@ -34,7 +34,7 @@ OX_INLINE ox_vf ox_vf_load_filled(const float *p, int count, float fill)
     } while (0)
 
 /* Long sums go block by block, so that they do not drift. */
-#define OX_SUM_BLOCK 4096
+#define OX_SUM_BLOCK(length) ((length) > 1 << 24 ? 65536 : 4096)
 
 OX_INLINE int ox_at_most(int count, int limit)
 {
@@ -44,8 +44,8 @@ OX_INLINE int ox_at_most(int count, int limit)
 OX_INLINE float ox_row_add(const float *x, int length)
 {
     ox_vf sum = ox_vf_set(0);
-    for (int left = length; left > 0; left -= OX_SUM_BLOCK) {
-        int count = ox_at_most(left, OX_SUM_BLOCK);
+    for (int left = length; left > 0; left -= OX_SUM_BLOCK(length)) {
+        int count = ox_at_most(left, OX_SUM_BLOCK(length));
         ox_vf part = ox_vf_set(0);
         OX_FOLD_ROW(part, ox_vf_add, ox_vf_add, 0);
         sum = ox_vf_add(sum, part);
@@ -65,8 +65,8 @@ OX_INLINE ox_vf ox_vf_add_square(ox_vf sum, ox_vf x)
 OX_INLINE float ox_row_squares(const float *x, int length, float centre)
 {
     ox_vf sum = ox_vf_set(0);
-    for (int left = length; left > 0; left -= OX_SUM_BLOCK) {
-        int count = ox_at_most(left, OX_SUM_BLOCK);
+    for (int left = length; left > 0; left -= OX_SUM_BLOCK(length)) {
+        int count = ox_at_most(left, OX_SUM_BLOCK(length));
         ox_vf part = ox_vf_set(0);
         OX_FOLD_ROW(part, OX_ADD_SQUARE, ox_vf_add, centre);
         sum = ox_vf_add(sum, part);
@@ -127,9 +127,10 @@ OX_INLINE float ox_row_powers(float *powers, const float *x, int length, float l
 {
     ox_vf sum = ox_vf_set(0), shift = ox_vf_set(largest);
     int whole = length - length % OX_VF_LANES;
-    for (int start = 0; start < whole; start += ox_at_most(whole - start, OX_SUM_BLOCK)) {
+    for (int start = 0; start < whole; start += ox_at_most(whole - start, OX_SUM_BLOCK(length))) {
         ox_vf part = ox_vf_set(0);
-        for (int i = start; i < start + ox_at_most(whole - start, OX_SUM_BLOCK); i += OX_VF_LANES) {
+        for (int i = start; i < start + ox_at_most(whole - start, OX_SUM_BLOCK(length));
+             i += OX_VF_LANES) {
             ox_vf power = ox_vf_exp_flushed(ox_vf_sub(ox_vf_load(x + i), shift));
             part = ox_vf_add(part, power);
             if (powers)

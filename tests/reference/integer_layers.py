@@ -78,8 +78,8 @@ class Layer:
         return self.nodes[-1].output[0]
 
 
-def round_half_up(numerators, bits):
-    return (numerators + (1 << bits - 1)) >> bits
+def round_to_even(numerators, bits):
+    return (numerators + (1 << bits - 1) - 1 + (numerators >> bits & 1)) >> bits
 
 
 def random_window(layer, rank, most_padding):
@@ -150,6 +150,8 @@ def add_conv(layer, shape, filters, groups, window):
         bias[-1] = 2**25
     typical = min(np.iinfo(dtype).max / 3 / spread, 3) * 2**FACTOR_BITS
     factors = (typical * layer.rng.uniform(0.5, 1, layer.pick(1, filters, filters))).astype("f4")
+    if layer.pick(True, False, False):  # as some quantisers choose them, with many ties
+        factors = 2 ** np.floor(np.log2(factors))
     factors = np.broadcast_to(np.ceil(factors), filters)
     scales = factors / 2**FACTOR_BITS
 
@@ -163,7 +165,7 @@ def add_conv(layer, shape, filters, groups, window):
         **window,
     )
     sums += bias.reshape(along_filters)
-    steps = round_half_up(sums * factors.astype(np.int64).reshape(along_filters), FACTOR_BITS)
+    steps = round_to_even(sums * factors.astype(np.int64).reshape(along_filters), FACTOR_BITS)
     layer.finish(real, steps, dtype)
     layer.move_channels_last()
     layer.summary = f"{dtype.__name__}{list(shape)}, {filters} filters, {groups} groups, {window}"
@@ -227,7 +229,7 @@ def arithmetic(layer):
         reals.append(layer.dequantize(layer.feed(x), factor / 2**bits, zero))
         terms.append((x.astype(np.int64) - zero) * factor)
     total = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply}[operator](*terms)
-    steps = round_half_up(total, 2 * bits if operator == "Mul" else bits)
+    steps = round_to_even(total, 2 * bits if operator == "Mul" else bits)
     layer.finish(layer.apply(operator, *reals), steps, dtype)
     layer.summary = f"{operator} of {dtype.__name__}{shapes}"
 

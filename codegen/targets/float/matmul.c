@@ -11,7 +11,8 @@ bool is_float_layer(const Node *n, const void *traits)
 {
     (void)traits;
     return n->in[IN_DATA]->type == TYPE_FLOAT32 && most_elements(n->in[IN_DATA]->shape) &&
-           most_elements(n->in[IN_WEIGHTS]->shape);
+           most_elements(n->in[IN_WEIGHTS]->shape) &&
+           (n->prim != PRIM_CONV || window_size(n->conv.window) <= LONGEST_PLAIN_SUM);
 }
 
 static Axes one_axis(Shape shape, const Access *access, int axis)
@@ -46,7 +47,7 @@ static double dot_cycles(const Kernel *k, const Product *p)
     double step = is_application_core(k) ? 3 : 2 * (double)dots + 4;
     double lane_sum = is_application_core(k) ? 3 : 12;
 
-    if (!dim_is(depth_stride(p), 1))
+    if (!dim_is(depth_stride(p), 1) || steps > LONGEST_PLAIN_SUM)
         return INFINITY;
     return (double)(most_elements(p->rows.shape) * ceil_div(columns, dots)) *
            (steps * step + (double)dots * lane_sum + 4);

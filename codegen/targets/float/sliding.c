@@ -16,7 +16,8 @@ bool is_float_pool(const Node *n, const void *traits)
 {
     (void)traits;
     return n->in[0]->type == TYPE_FLOAT32 && n->pool.window->rank == 2 &&
-           most_elements(n->in[0]->shape);
+           most_elements(n->in[0]->shape) &&
+           (n->pool.kind == POOL_MAX || window_size(n->pool.window) <= LONGEST_PLAIN_SUM);
 }
 
 /* A signal that lies along the rows is taken as one long row. */

@@ -1,9 +1,16 @@
 /* A tile's loops over the depth: the taps, then each one's run, in blocks that share scales. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "targets/float/tile.h"
 
-enum { MOST_UNROLLED_WHOLE = 5, MOST_ROWS_IN_PARTS = 2, LEAST_PART = 8, CACHE_LINE = 64 };
+enum {
+    MOST_UNROLLED_WHOLE = 5,
+    MOST_ROWS_IN_PARTS = 2,
+    LEAST_PART = 8,
+    LONGEST_PART = 2048,
+    CACHE_LINE = 64
+};
 
 /* The innermost loop. */
 typedef struct {
@@ -160,7 +167,8 @@ static void write_steps(Steps steps)
         text_close(&k->body);
 }
 
-static void write_scaled_part(Steps steps, const char *block)
+/* Sums the steps apart from the rest. With a `block`, its scales multiply that part. */
+static void write_part(Steps steps, const char *block)
 {
     const Tile *t = steps.tile;
     Kernel *k = t->kernel;
@@ -170,13 +178,36 @@ static void write_scaled_part(Steps steps, const char *block)
     kernel_int(k, "starts_at_bias", false);
     kernel_render(k, "float/tile_sums.c.in");
     write_steps(steps);
-    for (int j = 0; j < t->panels->vectors; j++) {
-        const char *scale =
-            factor_code(k, w, &w->scales, (WeightPlace){t->matrix, block, column_code(t, j)});
+    kernel_text(k, "sum", "sum");
+    for (int j = 0; j < sums_per_row(t); j++) {
+        const char *scale = block ? factor_code(k, w, &w->scales,
+                                                (WeightPlace){t->matrix, block, column_code(t, j)})
+                                  : NULL;
         for (int i = 0; i < t->height; i++)
-            text_line(&k->body, "sum%d_%d = ox_vf_fma(part%d_%d, %s, sum%d_%d);", i, j, i, j, scale,
-                      i, j);
+            text_line(&k->body, "sum%d_%d = ox_vf_%s(part%d_%d, %s%ssum%d_%d);", i, j,
+                      scale ? "fma" : "add", i, j, scale ? scale : "", scale ? ", " : "", i, j);
     }
+}
+
+/* A long sum goes in parts, so that it does not drift. */
+static void write_any_steps(Steps steps)
+{
+    const Tile *t = steps.tile;
+    Kernel *k = t->kernel;
+    int64_t terms = most_elements(t->product->depth.shape) / t->tiling->fold;
+    int64_t part = max64(LONGEST_PART, (int64_t)sqrt((double)terms));
+
+    if (terms <= LONGEST_PLAIN_SUM) {
+        write_steps(steps);
+        return;
+    }
+    text_open(&k->body, "for (int first = %s; first < %s; first += %" PRId64 ")", steps.first,
+              steps.end, part);
+    steps.first = "first";
+    steps.end = format(k->arena, "ox_min_i32(first + %" PRId64 ", %s)", part, steps.end);
+    steps.count = 0;
+    write_part(steps, NULL);
+    text_close(&k->body);
 }
 
 static void write_blocked_run(const Tile *t, const Loops *taps)
@@ -194,9 +225,9 @@ static void write_blocked_run(const Tile *t, const Loops *taps)
         steps.end = format(k->arena, "ox_min_i32(%s, %" PRId64 ")", steps.end, run);
     declare_factors(t, place);
     if (sums_in_parts(t))
-        write_scaled_part(steps, place);
+        write_part(steps, place);
     else
-        write_steps(steps);
+        write_any_steps(steps);
     close_span(k, blocks);
 }
 
@@ -208,7 +239,7 @@ static void write_run(const Tile *t)
     const char *end = size_code(k, whole);
 
     declare_factors(t, NULL);
-    write_steps((Steps){t, "0", end, is_fixed(whole) ? whole.constant : 0, fold.constant});
+    write_any_steps((Steps){t, "0", end, is_fixed(whole) ? whole.constant : 0, fold.constant});
     if (!dim_is(rest, 0))
         write_steps((Steps){t, end, plus(k, end, dim(1)), 1, rest.constant});
 }

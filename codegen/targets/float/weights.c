@@ -79,11 +79,6 @@ static bool is_all(const Tensor *factors, double number, double otherwise)
     return (!factors || is_uniform(factors)) && factor_at(factors, 0, otherwise) == number;
 }
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    return b ? common_divisor(b, a % b) : a;
-}
-
 /* Finds the blocks within which the factors do not change, and narrows w->block to suit. */
 static Factors find_blocks(const Kernel *k, Weights *w, const Tensor *t, const char *name)
 {

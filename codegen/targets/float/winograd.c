@@ -1,7 +1,9 @@
 /* Winograd's F(2x2, 3x3): 16 products for a 2x2 patch of outputs, where the direct way takes 36.
  *
  * Its transforms only add, subtract and halve, so it is about as accurate as the direct sum, and no
- * output depends on an input outside its window. Larger patches have neither property. */
+ * output depends on an input outside its window. Larger patches have neither property. They do
+ * subtract an infinity from itself, so a patch whose outputs are not finite is done again directly.
+ */
 #include <float.h>
 #include <math.h>
 
@@ -56,7 +58,8 @@ static bool suits_winograd(const Kernel *k)
     for (const WindowAxis *a = window->axes; a < window->axes + 2; a++)
         if (a->size != TAPS || a->stride != 1 || a->dilation != 1)
             return false;
-    return dim_at(n->in[IN_DATA]->shape, -1).constant >= LEAST_CHANNELS &&
+    int64_t channels = dim_at(n->in[IN_DATA]->shape, -1).constant;
+    return channels >= LEAST_CHANNELS && channels <= LONGEST_PLAIN_SUM &&
            dim_high(patch_count(n)) >= LEAST_PATCHES &&
            !is_all_whole(known_tensor(n->in[IN_WEIGHTS]));
 }
@@ -187,7 +190,7 @@ static void set_geometry(Kernel *k, const Operand *x)
 
     Operand padded = write_padded_copy(k, x, &window, false);
     kernel_size(k, "image_stride", padded.access.strides[0]);
-    kernel_size(k, "row_stride", padded.access.strides[1]);
+    kernel_size(k, "padded_row", padded.access.strides[1]);
     kernel_size(k, "patches", patch_count(n));
     kernel_size(k, "down", patches_along(&window.axes[0]));
     kernel_size(k, "across", patches_along(&window.axes[1]));
@@ -220,6 +223,7 @@ static void write_winograd(Kernel *k, const Operand *x, Planes *planes)
     set_geometry(k, x);
     kernel_scratch(k, TYPE_FLOAT32, PLANES * p->batch.x.strides[0].constant, p->x);
     kernel_scratch(k, TYPE_FLOAT32, PLANES * p->sums_stride, p->sums);
+    kernel_input(k, k->node->in[IN_WEIGHTS], "plain_filters");
     kernel_size(k, "block", p->rows.shape.dims[0]);
     kernel_size(k, "channels", channels);
     kernel_size(k, "filters", p->columns);

@@ -139,7 +139,8 @@ void write_tiled_conv(Kernel *k)
     text_line(&k->body,
               "    .passes = %" PRId64 ", .filters = %" PRId64 ", .stride = %" PRId64
               ", .zero = %d, .multiplier = %d};",
-              t.passes, layer.filters, layer.groups * layer.filters, layer.requantization->zero,
+              t.passes, layer.filters, layer.groups * layer.filters,
+              layer.requantization->rounding.zero,
               t.shares_multiplier ? layer.requantization->multipliers[0] : 0);
     begin_gathering(k, &t);
     write_groups(k, &t, tensor_count(packed) / layer.groups);

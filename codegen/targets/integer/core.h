@@ -48,6 +48,10 @@ const char *pointer_code(const Kernel *k, const char *base, const Loops *loop, D
  *     %call scale(sum, multiplier, zero, spare)     in DSP assembly, leaving it in `sum` */
 void set_up_requantization(Kernel *k);
 
+/* C for an int32 `sum` times `multiplier`, rounded to steps. */
+const char *scaled_sum_code(const Kernel *k, const Rounding *r, const char *sum,
+                            const char *multiplier);
+
 bool accepts_conv(const Node *n, const void *traits);
 void write_tiled_conv(Kernel *k);
 bool accepts_depthwise(const Node *n, const void *traits);

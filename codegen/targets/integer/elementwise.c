@@ -11,7 +11,7 @@ bool accepts_rescale(const Node *n, const void *traits)
         if (type_bits(n->in[i]->type) != 8)
             return false;
     return type_bits(n->out[0]->type) == 8 &&
-           (!n->rescaling->is_product || n->rescaling->shift == 32);
+           (!n->rescaling->is_product || n->rescaling->rounding.shift == 32);
 }
 
 /* The innermost loop is opened apart from the others, to be unrolled. */
@@ -45,11 +45,14 @@ void write_unrolled_lookup(Kernel *k)
     close_loops(k, &loops);
 }
 
-/* All the zero points and the rounding are in one constant. */
+/* The zero points and the rounding are in one constant. The output's is too, unless it would change
+ * which steps are even. */
 static const char *scaled_sum(Kernel *k, const char *const *elements)
 {
     const Rescaling *r = k->node->rescaling;
-    int64_t start = (2 * (int64_t)r->zero + 1) * ((int64_t)1 << (r->shift - 1));
+    Rounding to = r->rounding;
+    int64_t start =
+        (to.has_ties ? 1 : 2 * to.zero + 1) * ((int64_t)1 << (to.shift - 1)) + to.margin;
     Text terms = new_text(k->arena);
 
     for (int i = 0; i < k->node->in_count; i++) {
@@ -57,7 +60,10 @@ static const char *scaled_sum(Kernel *k, const char *const *elements)
         text_printf(&terms, " + %s * %d", elements[i], r->multipliers[i]);
     }
     text_line(&k->body, "int32_t total = %" PRId64 "%s;", start, terms.data);
-    return format(k->arena, "total >> %d", r->shift);
+    if (to.has_ties)
+        return format(k->arena, "ox_shift_to_even(total, %d, %d)%s", to.shift, to.margin,
+                      plus_number(k, to.zero));
+    return format(k->arena, "total >> %d", to.shift);
 }
 
 static const char *scaled_product(Kernel *k, const char *const *elements)
@@ -66,8 +72,9 @@ static const char *scaled_product(Kernel *k, const char *const *elements)
 
     text_line(&k->body, "int32_t product = (%s%s) * (%s%s);", elements[0],
               plus_number(k, -r->zeros[0]), elements[1], plus_number(k, -r->zeros[1]));
-    return format(k->arena, "ox_scale_sum(product, %d)%s", r->multipliers[0],
-                  plus_number(k, r->zero));
+    return format(k->arena, "%s%s",
+                  scaled_sum_code(k, &r->rounding, "product", size_code(k, dim(r->multipliers[0]))),
+                  plus_number(k, r->rounding.zero));
 }
 
 void write_narrow_rescale(Kernel *k)
@@ -78,6 +85,7 @@ void write_narrow_rescale(Kernel *k)
     const char *steps = (n->rescaling->is_product ? scaled_product : scaled_sum)(k, elements);
 
     text_line(&k->body, "%s = (%s)ox_confine(%s, %d, %d);", elements[n->in_count],
-              c_type(n->out[0]->type), steps, n->rescaling->low, n->rescaling->high);
+              c_type(n->out[0]->type), steps, n->rescaling->rounding.low,
+              n->rescaling->rounding.high);
     close_loops(k, &loops);
 }

@@ -162,14 +162,14 @@ bool is_integer_layer(const Node *n)
     const Requantization *r = n->conv.requantization;
     int rank = n->conv.window->rank;
 
-    if (!r || n->expr || rank < 1 || rank > 2 || r->shift > 32 ||
+    if (!r || n->expr || rank < 1 || rank > 2 || r->rounding.shift > 32 ||
         n->in[IN_BIAS]->type != TYPE_INT32 || n->in[IN_DATA]->type == TYPE_UINT16 ||
         !most_elements(n->in[IN_WEIGHTS]->shape) || !most_elements(n->in[IN_DATA]->shape))
         return false;
 
     IntegerLayer layer = describe_filters(n);
-    for (int64_t f = 0; r->shift < 32 && f < layer.groups * layer.filters; f++)
-        if (sum_reach(&layer, f) >= (int64_t)1 << (r->shift - 1))
+    for (int64_t f = 0; r->rounding.shift < 32 && f < layer.groups * layer.filters; f++)
+        if (sum_reach(&layer, f) >= (int64_t)1 << (r->rounding.shift - 1))
             return false;
     return true;
 }

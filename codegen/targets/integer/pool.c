@@ -1,4 +1,5 @@
 /* Maximum and average pools, a few channels at a time. */
+#include "emit/plain_quantized.h"
 #include "targets/integer/windows.h"
 
 enum { WIDEST_TILE = 4, MOST_UNROLLED_TAPS = 9, MOST_UNROLLED_COLUMNS = 5 };
@@ -58,8 +59,8 @@ static void set_average_variables(Kernel *k, const Sweep *s)
     kernel_int(k, "RESCALES", r != NULL);
     if (r) {
         kernel_int(k, "MULTIPLIER", r->multipliers[0]);
-        kernel_text(k, "rescaling",
-                    format(k->arena, "%d, %d, %d, %d", r->shift, r->zero, r->low, r->high));
+        kernel_text(k, "requantize", requantizer(&r->rounding));
+        kernel_text(k, "rescaling", rounding_arguments(k, &r->rounding));
     }
 }
 

@@ -38,7 +38,7 @@ bool is_byte_rescale(const Node *n, const void *traits)
     for (int i = 0; i <= rows.count; i++)
         if (!is_byte(rows.operands[i].type) || !(has_step(&rows, i, 0) || has_step(&rows, i, 1)))
             return false;
-    return !r->is_product || (r->shift >= PRODUCT_BITS && r->shift <= 32);
+    return !r->is_product || (r->rounding.shift >= PRODUCT_BITS && r->rounding.shift <= 32);
 }
 
 bool is_byte_lookup(const Node *n, const void *traits)
@@ -88,7 +88,7 @@ void write_simd_rescale(Kernel *k)
 {
     const Rescaling *r = k->node->rescaling;
     Rows rows = describe_rows(k->node, k->node->in_count);
-    int64_t offset = (int64_t)1 << (r->shift - 1);
+    int64_t offset = ((int64_t)1 << (r->rounding.shift - 1)) + r->rounding.margin;
 
     for (int i = 0; i < rows.count; i++) {
         set_rescale_operand(k, &rows, i, i ? "B" : "A");
@@ -97,8 +97,8 @@ void write_simd_rescale(Kernel *k)
     kernel_int(k, "HAS_B", rows.count > 1);
     kernel_int(k, "IS_PRODUCT", r->is_product);
     kernel_int(k, "OFFSET", offset);
-    kernel_int(k, "SHIFT", r->shift);
-    set_store_variables(k, r->shift, r->zero, r->low, r->high);
+    kernel_int(k, "SHIFT", r->rounding.shift);
+    set_store_variables(k, r->rounding);
     write_rows(k, &rows, block_size(k), "simd_integer/rescale.c.in");
 }
 

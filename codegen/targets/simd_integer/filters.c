@@ -74,7 +74,7 @@ void declare_requantization(Kernel *k, const IntegerLayer *layer, const Bands *b
     kernel_int(k, "PADDED_FILTERS", padded);
     kernel_int(k, "IS_REQUANTIZED", r->multipliers != NULL);
     kernel_int(k, "HAS_WEIGHT_ZEROS", r->weight_zeros != NULL);
-    set_store_variables(k, r->shift, r->zero, r->low, r->high);
+    set_store_variables(k, r->rounding);
     set_block_variables(k);
     name_c_variables(k, "bias multipliers weight_shifts channel f w");
     if (!r->multipliers)

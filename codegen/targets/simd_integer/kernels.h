@@ -36,9 +36,10 @@ static inline const char *byte_loader(ElemType type)
 void render_in_steps(Kernel *k, Text *out, Dim end, int64_t width, const char *path);
 /* Sets ${LANES}, ${BLOCK} and %call steps(end, width, path), which does the above. */
 void set_block_variables(Kernel *k);
-/* Sets ${SCALING}, the last arguments of ox_vi_scale; ${STORE}, the function that stores its result
- * in the output's type; and ${BOUNDS}, the last arguments of that. */
-void set_store_variables(Kernel *k, int shift, int64_t zero, int64_t low, int64_t high);
+/* Sets ${TIES}, the suffix of ox_vi_scale and its kin, and ${SCALING}, their last arguments;
+ * ${STORE}, the function that stores its result in the output's type; and ${BOUNDS}, the last
+ * arguments of that. */
+void set_store_variables(Kernel *k, Rounding r);
 
 bool is_byte_pool(const Node *n, const void *traits);
 bool is_byte_rescale(const Node *n, const void *traits);

@@ -9,7 +9,7 @@ static bool has_vector_average(const Pooling *p)
     const WindowAxis *axes = p->window->axes;
 
     if (p->rescaling)
-        return p->rescaling->shift <= 32;
+        return p->rescaling->rounding.shift <= 32;
     return axes[0].size <= MOST_DIVISOR / (p->window->rank == 2 ? axes[1].size : 1);
 }
 
@@ -65,10 +65,11 @@ void write_simd_pool(Kernel *k)
     kernel_int(k, "RESCALES", r != NULL);
     if (r) {
         kernel_int(k, "MULTIPLIER", r->multipliers[0]);
-        set_store_variables(k, r->shift, r->zero, r->low, r->high);
+        set_store_variables(k, r->rounding);
     } else {
-        set_store_variables(k, 0, p->kind == POOL_AVERAGE ? p->zero : 0, type_lowest(type),
-                            type_highest(type));
+        set_store_variables(k, (Rounding){.zero = p->kind == POOL_AVERAGE ? p->zero : 0,
+                                          .low = (int32_t)type_lowest(type),
+                                          .high = (int32_t)type_highest(type)});
     }
     set_block_variables(k);
     kernel_render(k, "simd_integer/pool.c.in");

@@ -2,6 +2,8 @@
  * contiguous: a reduced one, or the last one that is kept. */
 #include "targets/vector/kernels.h"
 
+#include <math.h>
+
 enum { MOST_CHAINS = 8, SUM_BLOCK = 256, LONGEST_SEARCH = 1 << 24 };
 
 typedef struct {
@@ -115,9 +117,10 @@ static const char *shifted(Kernel *k, const char *index, int vectors)
 }
 
 /* Long sums go through partial ones, which are emptied now and then. */
-static void empty_parts(Kernel *k, int chains)
+static void empty_parts(Kernel *k, int chains, int64_t terms)
 {
-    text_open(&k->body, "if (++terms %% %d == 0)", SUM_BLOCK);
+    text_open(&k->body, "if (++terms %% %d == 0)",
+              (int)fmax(SUM_BLOCK, exp2(ceil(log2((double)terms) / 2))));
     for (int c = 0; c < chains; c++) {
         text_line(&k->body, "blocks%d = ox_vf_add(blocks%d, total%d);", c, c, c);
         text_line(&k->body, "total%d = ox_vf_set(0);", c);
@@ -147,7 +150,7 @@ static void reduce_columns(Kernel *k, const Reduction *r, int chains, const char
         text_line(out, "%s = %s;", total, vector_op_code(k, n->combine.op, total, x));
     }
     if (in_blocks)
-        empty_parts(k, chains);
+        empty_parts(k, chains, most_elements(r->reduced));
     close_loops(k, &inside);
     for (int c = 0; c < chains; c++)
         store_vector_result(k, out, shifted(k, index_code(k, &r->outside, &r->y.access), c),

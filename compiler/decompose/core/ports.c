@@ -2,6 +2,7 @@
 #include "decompose/core/form.h"
 #include "decompose/core/input_shapes.h"
 #include "decompose/core/map_inputs.h"
+#include "decompose/core/port_scales.h"
 
 enum { DEFAULT_SEQUENCE_CAPACITY = 16 };
 
@@ -116,33 +117,6 @@ void bind_inputs(Decomposer *d)
         give_up(d->m->context);
 }
 
-static void note_quantization(const Node *n, Port *port)
-{
-    double scale, zero;
-
-    if (n && uniform_number(n->in[1], &scale) && uniform_number(n->in[2], &zero)) {
-        port->scale = scale;
-        port->zero_point = (int64_t)zero;
-    }
-}
-
-/* The header gives the scale and zero point of each port that has them. */
-static void find_port_quantization(Decomposer *d)
-{
-    const Graph *g = d->m->main;
-
-    for (int i = 0; i < g->nodes.count; i++) {
-        const Node *n = g->nodes.items[i];
-        n = n->out_count ? produced_by_op(n->out[0], S_DEQUANTIZE) : NULL;
-        for (int k = 0; n && k < g->inputs.count; k++)
-            if (storage_of(n->in[0]) == g->inputs.items[k])
-                note_quantization(n, &d->interface.inputs.items[k]);
-    }
-    for (int k = 0; k < g->outputs.count; k++)
-        note_quantization(produced_by_op(storage_of(g->outputs.items[k]), S_QUANTIZE),
-                          &d->interface.outputs.items[k]);
-}
-
 static bool has_part(Holder holder, Part part)
 {
     return part == PART_ELEMENTS ||
@@ -168,5 +142,5 @@ void bind_outputs(Decomposer *d)
 
     for (int i = 0; i < outputs->count; i++)
         bind_output(d, outputs->items[i]);
-    find_port_quantization(d);
+    settle_port_scales(d->m->main, &d->interface);
 }

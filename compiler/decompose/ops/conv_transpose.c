@@ -32,11 +32,6 @@ typedef struct {
     Axis axes[MAX_RANK];
 } Transposed;
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    return b ? common_divisor(b, a % b) : a;
-}
-
 static void find_runs(Op *op, Axis *a)
 {
     int64_t stride = a->given.stride, dilation = a->given.dilation, size = a->given.size;

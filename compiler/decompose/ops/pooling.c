@@ -96,7 +96,8 @@ static void decompose_global_pool(Op *op)
     unsigned axes = ((1u << x->shape.rank) - 1) & ~3u;
     if (op->variant == POOL_SUM) {
         set_output(op, 0, lp_norm(x, axes, norm_order(op)));
-    } else if (!space.rank || !shape_is_fixed(space) || !most_elements(space)) {
+    } else if (!space.rank || !shape_is_fixed(space) || !most_elements(space) ||
+               (op->variant == POOL_AVERAGE && most_elements(space) > LONGEST_PLAIN_SUM)) {
         set_output(op, 0, op->variant == POOL_MAX ? reduce(S_MAX, x, axes) : mean(x, axes));
     } else {
         x = channels_last(x);

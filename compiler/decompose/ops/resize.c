@@ -4,7 +4,7 @@
 #include "decompose/support/sizes.h"
 
 typedef enum { NEAREST, LINEAR, CUBIC } Filter;
-typedef enum { PREFER_FLOOR, PREFER_CEIL, FLOOR, CEIL } Rounding;
+typedef enum { PREFER_FLOOR, PREFER_CEIL, FLOOR, CEIL } NearestMode;
 typedef enum {
     HALF_PIXEL,
     HALF_PIXEL_SYMMETRIC,
@@ -17,7 +17,7 @@ typedef enum {
 
 typedef struct {
     Filter filter;
-    Rounding rounding;
+    NearestMode rounding;
     Mapping mapping;
     bool antialias, excludes_outside;
     double cubic_a, outside_value;
@@ -49,8 +49,8 @@ static Method read_method(Op *op)
                                         "half_pixel half_pixel_symmetric pytorch_half_pixel "
                                         "align_corners asymmetric tf_half_pixel_for_nn "
                                         "tf_crop_and_resize"),
-        .rounding = (Rounding)attr_choice(op, "nearest_mode",
-                                          "round_prefer_floor round_prefer_ceil floor ceil"),
+        .rounding = (NearestMode)attr_choice(op, "nearest_mode",
+                                             "round_prefer_floor round_prefer_ceil floor ceil"),
         .antialias = attr_int_or(op, "antialias", 0),
         .excludes_outside = attr_int_or(op, "exclude_outside", 0),
         .cubic_a = attr_float_or(op, "cubic_coeff_a", 0),
@@ -136,7 +136,7 @@ static Value *nearest_inside(Value *at, Dim size)
     return binary(S_MIN, indices, dimension(module_of(at), TYPE_INT32, dim_plus(size, -1)));
 }
 
-static Value *rounded(Value *at, Rounding rounding)
+static Value *rounded(Value *at, NearestMode rounding)
 {
     if (rounding == PREFER_FLOOR || rounding == PREFER_CEIL)
         at = with_number(rounding == PREFER_FLOOR ? S_SUB : S_ADD, at, 0.5);

@@ -5,6 +5,7 @@
  * reader then multiplies by zero is not computed. */
 #include <string.h>
 
+#include "ir/rounding.h"
 #include "opt/layout/views.h"
 #include "opt/passes.h"
 #include "opt/rewrite.h"
@@ -47,10 +48,7 @@ static int8_t *filter_of(const Layer *layer, const Tensor *weights, int64_t filt
 
 static int64_t requantize(const Layer *layer, int64_t filter, int64_t sum)
 {
-    const Requantization *r = layer->r;
-    int64_t steps = (sum * r->multipliers[filter] + ((int64_t)1 << (r->shift - 1))) >> r->shift;
-
-    return min64(max64(steps + r->zero, r->low), r->high);
+    return round_total(&layer->r->rounding, sum * layer->r->multipliers[filter]);
 }
 
 static bool are_zero(const int8_t *weights, int64_t count, int64_t stride)
@@ -104,7 +102,7 @@ static Range *input_ranges(const Layer *layer)
     bool is_known = match_layer(x->node, &source);
     for (int64_t c = 0; c < channels; c++) {
         Range *range = &ranges[c];
-        *range = is_known ? (Range){source.r->low, source.r->high}
+        *range = is_known ? (Range){source.r->rounding.low, source.r->rounding.high}
                           : (Range){type_lowest(x->type), type_highest(x->type)};
         if (is_known &&
             are_zero(filter_of(&source, source.weights, c), source.taps * source.depth, 1))

@@ -49,6 +49,22 @@ static int choose_shift(const Terms *t, ElemType result)
     return shift && reach <= ldexp(1, shift - 1) ? shift : 0;
 }
 
+static void find_ties(const Terms *t, const Quantizer *y, Rescaling *r)
+{
+    double error = 0;
+
+    if (t->is_product) {
+        allow_for_ties_of(&r->rounding, t->operands[0].scale * t->operands[1].scale, y->scale,
+                          r->multipliers[0]);
+        return;
+    }
+    for (int i = 0; i < t->count; i++)
+        error += ldexp(fabs(ldexp(t->factors[i], r->rounding.shift) - r->multipliers[i]),
+                       type_bits(t->operands[i].q->type));
+    for (int i = 0; i < t->count; i++)
+        allow_for_ties(&r->rounding, t->operands[i].scale, y->scale, error);
+}
+
 static Value *integer_arithmetic(Node *n, void *data)
 {
     Module *m = n->graph->module;
@@ -60,18 +76,16 @@ static Value *integer_arithmetic(Node *n, void *data)
         return NULL;
 
     Rescaling r = {.is_product = t.is_product,
-                   .shift = choose_shift(&t, y.type),
-                   .zero = y.zero,
-                   .low = y.low,
-                   .high = y.high};
+                   .rounding = rounding_for(&y, choose_shift(&t, y.type))};
     Value *in[2] = {0};
-    if (!r.shift)
+    if (!r.rounding.shift)
         return NULL;
     for (int i = 0; i < t.count; i++) {
         in[i] = t.operands[i].q;
         r.zeros[i] = t.operands[i].zero;
-        r.multipliers[i] = (int32_t)rint(ldexp(t.factors[i], r.shift));
+        r.multipliers[i] = (int32_t)rint(ldexp(t.factors[i], r.rounding.shift));
     }
+    find_ties(&t, &y, &r);
 
     Node *fused = add_node(m, PRIM_RESCALE, in, t.count);
     fused->rescaling = arena_copy(m->arena, &r, 1, sizeof r);

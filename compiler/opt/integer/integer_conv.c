@@ -111,23 +111,22 @@ static Requantization *requantization(Arena *arena, const Quantized *x, const Fi
     Requantization *r = NEW(arena, Requantization);
     int32_t *multipliers = NEW_ARRAY(arena, int32_t, f->channels);
     double largest = 0;
+    int shift = 32;
 
-    *r = (Requantization){.input_zero = x->zero,
-                          .zero = y->zero,
-                          .low = y->low,
-                          .high = y->high,
-                          .shift = 32,
-                          .multipliers = multipliers,
-                          .weight_zeros = f->has_zeros ? f->zeros : NULL};
     for (int64_t c = 0; c < f->channels; c++)
         largest = fmax(largest, fabs(x->scale * f->scales[c] / y->scale));
-    while (r->shift < 62 && reach > ldexp(1, r->shift - 1))
-        r->shift++;
-    r->shift = largest_shift(largest, INT32_MAX, r->shift);
-    if (!r->shift || reach > ldexp(1, r->shift - 1) || reach * ldexp(largest, r->shift) > 0x1p62)
+    while (shift < 62 && reach > ldexp(1, shift - 1))
+        shift++;
+    shift = largest_shift(largest, INT32_MAX, shift);
+    if (!shift || reach > ldexp(1, shift - 1) || reach * ldexp(largest, shift) > 0x1p62)
         return NULL;
-    for (int64_t c = 0; c < f->channels; c++)
-        multipliers[c] = (int32_t)rint(ldexp(x->scale * f->scales[c] / y->scale, r->shift));
+    *r = (Requantization){x->zero, rounding_for(y, shift), multipliers,
+                          f->has_zeros ? f->zeros : NULL};
+    for (int64_t c = 0; c < f->channels; c++) {
+        double unit = x->scale * f->scales[c];
+        multipliers[c] = (int32_t)rint(ldexp(unit / y->scale, shift));
+        allow_for_ties_of(&r->rounding, unit, y->scale, multipliers[c]);
+    }
     return r;
 }
 

@@ -36,6 +36,10 @@ static Value *integer_matmul(const Node *layer, const Quantizer *y)
     if (!dim_high(inner) || !shift || ldexp(factor, shift) < ldexp(1, type_bits(y->type) + 2))
         return NULL;
 
+    int64_t multiplier = (int64_t)rint(ldexp(factor, shift));
+    Rounding rounding = rounding_for(y, shift);
+    allow_for_ties_of(&rounding, a.scale * b.scale, y->scale, multiplier);
+
     Call call = new_call(layer->graph->module, "quantized_matmul");
     call_input(&call, "a", a.q);
     call_input(&call, "b", swap_axes(b.q, -2, -1));
@@ -49,7 +53,9 @@ static Value *integer_matmul(const Node *layer, const Quantizer *y)
     call_text(&call, "sum_type", 2 * reach < INT32_MAX ? "int32_t" : "int64_t");
     call_int(&call, "a_zero", a.zero);
     call_int(&call, "b_zero", b.zero);
-    call_int(&call, "multiplier", (int64_t)rint(ldexp(factor, shift)));
+    call_int(&call, "multiplier", multiplier);
+    call_int(&call, "has_ties", rounding.has_ties);
+    call_int(&call, "margin", rounding.margin);
     call_int(&call, "shift", shift);
     call_quantizer(&call, y);
     return finish_call(&call)[0];

@@ -40,19 +40,21 @@ static const Node *mean_as_pool(const Value *v)
     return pooled;
 }
 
-static int64_t window_size(const Window *window)
-{
-    double size = 1;
-
-    for (int axis = 0; axis < window->rank; axis++)
-        size *= (double)window->axes[axis].size;
-    return (int64_t)fmin(size, INT32_MAX);
-}
-
 static bool keeps_scale(const Quantized *x, const Quantizer *y)
 {
     return x->scale == y->scale && x->zero == y->zero && x->q->type == y->type &&
            y->low == type_lowest(y->type) && y->high == type_highest(y->type);
+}
+
+/* Padding and ceil_mode let the count vary. If any count gives ties, so does the largest power of
+ * two among them. Each total is off by under two units for each step of the sum. */
+static void find_ties(const Window *window, const Quantized *x, const Quantizer *y, Rescaling *r)
+{
+    double size = (double)window_size(window), count = exp2(floor(log2(size)));
+    double sum =
+        size * fmin(ldexp(1, type_bits(x->q->type)), (y->high - y->low + 1) * y->scale / x->scale);
+
+    allow_for_ties(&r->rounding, x->scale, y->scale * count, 2 * sum);
 }
 
 static Value *integer_pool(Node *n, void *data)
@@ -77,10 +79,8 @@ static Value *integer_pool(Node *n, void *data)
 
     Rescaling rescaling = {.zeros = {x.zero},
                            .multipliers = {(int32_t)rint(ldexp(factor, shift))},
-                           .shift = shift,
-                           .zero = y.zero,
-                           .low = y.low,
-                           .high = y.high};
+                           .rounding = rounding_for(&y, shift)};
+    find_ties(average->pool.window, &x, &y, &rescaling);
     Node *fused = rebuild(average, 0, x.q);
     fused->out[0]->type = y.type;
     fused->pool.zero = x.zero;

@@ -5,7 +5,10 @@
 #include "opt/passes.h"
 
 /* Up to this length, 32-bit sums leave each exponential enough bits for an 8-bit result. */
-enum { LONGEST_NARROW_ROW = 1024, TABLE_SIZE = 256 };
+enum { LONGEST_NARROW_ROW = 1024 };
+/* Each exponential is off by up to 2^-30 of the largest, and a row must not add that up to a step.
+ */
+enum { POWER_BITS = 29, TABLE_SIZE = 256, RECIPROCAL_BITS = 12 };
 
 /* exp(-i * step) * 2^bits for each byte i, up to the first zero. Returns the last index. */
 static int add_exponentials(Call *call, const char *name, double step, int bits)
@@ -36,6 +39,9 @@ static Value *integer_softmax(Node *n, void *data)
 
     Shape shape = y.x->shape;
     Dim length = dim_at(shape, -1);
+    if (dim_high(length) > (int64_t)1 << (POWER_BITS - max64(type_bits(y.type), 10)))
+        return NULL;
+
     bool has_two_bytes = type_bits(x.q->type) == 16;
     bool is_wide =
         dim_high(length) > LONGEST_NARROW_ROW || type_bits(y.type) == 16 || has_two_bytes;
@@ -53,6 +59,8 @@ static Value *integer_softmax(Node *n, void *data)
     call_int(&call, "is_wide", is_wide);
     call_text(&call, "sum_type", is_wide ? "uint64_t" : "uint32_t");
     call_int(&call, "scale", (int64_t)rint(ldexp(y.scale, 32)));
+    call_int(&call, "reciprocal", (int64_t)rint(ldexp(1 / y.scale, RECIPROCAL_BITS)));
+    call_int(&call, "reciprocal_bits", RECIPROCAL_BITS);
     call_quantizer(&call, &y);
 
     Value *result = finish_call(&call)[0];

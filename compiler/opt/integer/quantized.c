@@ -95,17 +95,26 @@ Value *quantize_layers(const Node *n, IntegerForm form)
     return match_quantizer(n, &y) ? quantize_sources(y.x, n, &y, form) : NULL;
 }
 
+Rounding rounding_for(const Quantizer *y, int shift)
+{
+    return (Rounding){.shift = shift, .zero = y->zero, .low = y->low, .high = y->high};
+}
+
 /* Counting from `low` means that the total is not negative by the time it is shifted. */
 double rounding_offset(const Quantizer *y, int shift)
 {
     return ldexp(y->zero - y->low + 0.5, shift);
 }
 
+/* A tie has just been raised to a whole step. Taking one unit off undoes that, and changes no other
+ * result, so it is done wherever the step is odd. */
 Value *round_fixed_point(Value *total, const Quantizer *y, int shift)
 {
-    Value *bounded = clamp(total, 0, ldexp(y->high - y->low, shift));
+    Value *bounded = clamp(total, 1, ldexp(y->high - y->low, shift) + 1);
     Value *bits = cast(bounded, total->type == TYPE_INT32 ? TYPE_UINT32 : TYPE_UINT64);
-    Value *steps = cast(with_number(S_SHIFT_RIGHT, bits, shift), TYPE_INT32);
+    Value *raised = with_number(S_SHIFT_RIGHT, bits, shift);
+    Value *is_odd = with_number(S_AND, with_number(S_ADD, raised, (y->low - y->zero) & 1), 1);
+    Value *steps = cast(with_number(S_SHIFT_RIGHT, subtract(bits, is_odd), shift), TYPE_INT32);
 
     return cast(with_number(S_ADD, steps, y->low), y->type);
 }

@@ -2,6 +2,7 @@
 #ifndef OPT_QUANTIZED_H
 #define OPT_QUANTIZED_H
 
+#include "ir/rounding.h"
 #include "opt/rewrite.h"
 
 /* A float value that is (q - zero) * scale, with one scale for the tensor. */
@@ -29,8 +30,10 @@ typedef Value *(*IntegerForm)(const Node *layer, const Quantizer *y);
 /* What replaces `n`, if it quantises the results of layers that all have that form. Views and
  * concatenations may lie between. */
 Value *quantize_layers(const Node *n, IntegerForm form);
+/* Without any allowance for ties. */
+Rounding rounding_for(const Quantizer *y, int shift);
 /* Quantises an int32 or int64 count of steps that has `shift` bits of fraction, and that already
- * includes the rounding offset. */
+ * includes the rounding offset. Exact ties go to even. */
 Value *round_fixed_point(Value *total, const Quantizer *y, int shift);
 double rounding_offset(const Quantizer *y, int shift);
 /* Sets ${zero}, ${low} and ${high}. */
