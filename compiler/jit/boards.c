@@ -40,7 +40,7 @@ static const Board boards[] = {
     {"mps3-an547", "cortex-m33", &arm, "-mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16",
      "-M mps3-an547", 0x60000000, LARGE_MEMORY, 0x59302000, 50},
     {"riscv32-virt", "rv32imc", &riscv, "-march=rv32imc -mabi=ilp32",
-     "-M virt -cpu rv32,a=off,f=off,d=off -m 256M -bios none", 0x80000000, LARGE_MEMORY / 2, 0, 0},
+     "-M virt -cpu rv32 -m 256M -bios none", 0x80000000, LARGE_MEMORY / 2, 0, 0},
 };
 
 const Board *find_board(const char *name, const Target *target)

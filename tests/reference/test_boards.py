@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 
-from harness import SHARED, make_model, node
+from harness import SHARED, make_model, node, write_case
 from outside_tools import measure
 from workspace import CASES, DIGITS_INT8, SEVEN, WAVES, WorkspaceTest
 
@@ -59,6 +59,21 @@ class BoardTest(WorkspaceTest):
         self.assertEqual(
             (info["flash_bytes"], info["code_is_estimate"]), (bench["flash_bytes"], False)
         )
+
+    def test_riscv_asks_for_no_core_that_qemu_10_refuses(self):
+        """There, an rv32 core without the A extension does not start."""
+        name = "qemu-system-riscv32"
+        refusal = 'case "$*" in *a=off*) exit 1;; esac'
+        (self.folder / name).write_text(f'#!/bin/sh\n{refusal}\nexec {shutil.which(name)} "$@"\n')
+        (self.folder / name).chmod(0o755)
+        x = self.floats(4)
+        write_case(
+            self.folder / "case",
+            make_model([node("Neg", ["x"], ["y"])], {"x": x}),
+            [({"x": x}, [-x])],
+        )
+        env = os.environ | {"PATH": f"{self.folder}:{os.environ['PATH']}"}
+        self.onnxc("verify", "case", "--board", "riscv32-virt", env=env)
 
     def test_state_and_placement(self):
         self.make_case(WAVES, "case")
