@@ -1,15 +1,16 @@
 /* Reading the command line. */
+#include <getopt.h>
 #include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli.h"
 
-enum { MOST_OPTIONS = 128 };
+/* getopt_long returns SUBJECT for a plain word, and FIRST_OPTION + index for a library option. */
+enum { SUBJECT = 1, FIRST_OPTION = 256, MOST_OPTIONS = 128 };
 
 typedef struct {
     Invocation in;
-    char **unread;               /* ends with NULL */
     bool is_given[MOST_OPTIONS]; /* by the option's index */
     bool wants_help;
 } CommandLine;
@@ -26,41 +27,23 @@ __attribute__((format(printf, 1, 2))) static onnxc_status usage_error(const char
     return ONNXC_WRONG_USAGE;
 }
 
-static bool names_output(const char *name)
+static void list_options(struct option *list)
 {
-    return !strcmp(name, "o") || !strcmp(name, "output") || !strcmp(name, "out-dir");
+    const onnxc_option *option;
+
+    for (int i = 0; i < MOST_OPTIONS && (option = onnxc_option_at(i)); i++)
+        *list++ = (struct option){option->name, option->value != NULL, NULL, FIRST_OPTION + i};
+    *list++ = (struct option){"out-dir", required_argument, NULL, 'o'};
+    *list++ = (struct option){"help", no_argument, NULL, 'h'};
+    *list++ = (struct option){"version", no_argument, NULL, 'v'};
+    *list = (struct option){"man", no_argument, NULL, 'm'};
 }
 
-/* Negative if there is none. */
-static int option_index(const char *name)
+static onnxc_status set_option(CommandLine *line, const char *name, const char *value)
 {
     for (int i = 0; i < MOST_OPTIONS && onnxc_option_at(i); i++)
-        if (!strcmp(onnxc_option_at(i)->name, name))
-            return i;
-    return -1;
-}
-
-/* Its value follows an = or is the next word. */
-static onnxc_status read_option(CommandLine *line, char *option)
-{
-    char *word = option + (option[1] == '-' ? 2 : 1), *value = strchr(word, '=');
-
-    if (value)
-        *value++ = '\0';
-
-    const char *name = strcmp(word, "i") ? word : "input";
-    int index = option_index(name);
-    if (!value && (index < 0 ? names_output(name) : onnxc_option_at(index)->value != NULL)) {
-        if (!*line->unread)
-            return usage_error("%s needs a value", option);
-        value = *line->unread++;
-    }
-    if (index >= 0)
-        line->is_given[index] = true;
-    if (!names_output(name))
-        return onnxc_set(line->in.session, name, value);
-    line->in.output = value;
-    return *value ? ONNXC_OK : usage_error("the output's name is empty");
+        line->is_given[i] |= !strcmp(onnxc_option_at(i)->name, name);
+    return onnxc_set(line->in.session, name, value);
 }
 
 static bool take_word(Invocation *in, const char *word)
@@ -115,40 +98,46 @@ static onnxc_status dispatch(CommandLine *line)
     return run_command(line, command ? command : commands);
 }
 
-static onnxc_status run_command_line(onnxc_session *session, char **words)
+static onnxc_status run_command_line(onnxc_session *session, int argc, char **argv)
 {
-    CommandLine line = {.in = {.session = session, .subjects = words}, .unread = words};
-    bool reads_options = true;
+    CommandLine line = {.in = {.session = session, .subjects = argv + 1}};
+    struct option list[MOST_OPTIONS + 5] = {{0}};
+    int code;
 
-    if (!*words) {
+    if (argc < 2) {
         print_help(stderr, NULL);
         return ONNXC_WRONG_USAGE;
     }
-    while (*line.unread) {
-        char *word = *line.unread++;
-        if (!reads_options || *word != '-') {
-            line.in.subjects[line.in.subject_count++] = word;
-        } else if (!strcmp(word, "--")) {
-            reads_options = false;
-        } else if (!strcmp(word, "--help") || !strcmp(word, "-h")) {
+    list_options(list);
+    for (int at = 1; (code = getopt_long(argc, argv, "-:hi:o:", list, NULL)) >= 0; at = optind) {
+        const char *value =
+            optarg == argv[at] + 2 && *optarg == '=' ? optarg + 1 : optarg; /* -o=X */
+        const char *name = code >= FIRST_OPTION ? list[code - FIRST_OPTION].name : NULL;
+        if (code == SUBJECT) {
+            line.in.subjects[line.in.subject_count++] = optarg;
+        } else if (code == 'o' && *value) {
+            line.in.output = value;
+        } else if (code == 'h') {
             line.wants_help = true;
-        } else if (!strcmp(word, "--version")) {
-            puts("onnxc " ONNXC_VERSION);
+        } else if (code == 'v' || code == 'm') {
+            code == 'm' ? print_manual() : (void)puts("onnxc " ONNXC_VERSION);
             return ONNXC_OK;
-        } else if (!strcmp(word, "--man")) {
-            print_manual();
-            return ONNXC_OK;
-        } else if (read_option(&line, word)) {
+        } else if (!name && code != 'i') {
+            return usage_error(code == '?' ? "there is no option %s" : "%s needs a value",
+                               argv[at]);
+        } else if (set_option(&line, name ? name : "input", value)) {
             return ONNXC_WRONG_USAGE;
         }
     }
+    while (optind < argc) /* those after -- */
+        line.in.subjects[line.in.subject_count++] = argv[optind++];
     return dispatch(&line);
 }
 
 int main(int argc, char **argv)
 {
-    onnxc_session *session = argc ? onnxc_open(print_message, NULL) : NULL;
-    onnxc_status status = session ? run_command_line(session, argv + 1) : ONNXC_FAILED;
+    onnxc_session *session = onnxc_open(print_message, NULL);
+    onnxc_status status = session ? run_command_line(session, argc, argv) : ONNXC_FAILED;
 
     erase_progress();
     onnxc_close(session);

@@ -1,5 +1,6 @@
 """What users' scripts and firmware rely on. Add to these lists; change nothing that is in them."""
 
+import os
 import re
 import shutil
 import struct
@@ -66,6 +67,15 @@ class CommandLineTest(WorkspaceTest):
         for name, values in OPTIONS.items():
             words += [f"--{name}={v}" for v in values.split()] if values else [f"--{name}"]
         self.assertRegex(self.onnxc(*words, "--version").stdout, r"^onnxc \d+\.\d+\.\d+\n$")
+
+    def test_every_way_to_write_an_argument(self):
+        shutil.copy(DIGITS, self.folder / "-m.onnx")
+        for k, words in enumerate(("-o {} --name n", "-o={} --name=n", "--name n -o{}")):
+            self.onnxc(*words.format(f"{k}.c").split(), "--", "-m.onnx")
+            self.assertIn("n_run", (self.folder / f"{k}.h").read_text())
+        env = os.environ | {"POSIXLY_CORRECT": "1"}
+        self.onnxc("run", DIGITS, "-i", SEVEN, "--out-dir", "out", env=env)
+        self.assertTrue((self.folder / "out/output_0.pb").exists())
 
     def test_every_option_is_pinned_and_documented(self):
         listed = set(re.findall(r"^  --([\w-]+)", self.onnxc("--help").stdout, re.M))
