@@ -3,6 +3,7 @@
 #define BASE_CONTEXT_H
 
 #include "base/options.h"
+#include "base/table.h"
 #include "base/text.h"
 
 typedef enum {
@@ -21,6 +22,12 @@ typedef struct {
     const char *within; /* the function call or subgraph that holds it, or NULL */
 } Origin;
 
+/* The files that a call has read or written; see file.c. */
+typedef struct {
+    Arena *arena; /* lasts for the whole call */
+    Table roles;
+} KnownFiles;
+
 typedef struct {
     Arena *arena;
     const Options *options;
@@ -31,6 +38,7 @@ typedef struct {
     jmp_buf *escape; /* where `fail` goes */
     void (*deliver)(void *listener, Severity severity, const char *message);
     void *listener;
+    KnownFiles *files;
 } Context;
 
 /* Later lines of a message are indented under the first; start the last with "help: ". */

@@ -13,6 +13,9 @@ typedef struct {
     size_t size;
 } Bytes;
 
+/* Keeps this call's outputs from replacing the file, under any of its names. */
+void protect_input(Context *context, const char *path);
+/* This and file_size protect the file. */
 Bytes read_file(Context *context, const char *path);
 size_t file_size(Context *context, const char *path);
 Bytes read_file_part(Context *context, const char *path, size_t offset, size_t size);
@@ -31,9 +34,11 @@ const char *path_join(Arena *arena, const char *folder, const char *name);
 typedef struct {
     FILE *stream;
     const char *path, *draft_path;
+    const char *destination; /* the path, with symbolic links followed */
     Hold *hold;
 } OutputFile;
 
+/* Refuses to replace an input, or a .c or .h file with contents that onnxc did not generate. */
 OutputFile *open_output(Context *context, const char *path);
 /* Moves the files into place, once every one of them is known to be complete. */
 void commit_outputs(Context *context, OutputFile **files, int count);

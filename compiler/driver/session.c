@@ -62,7 +62,8 @@ onnxc_status perform_in(Arena *arena, onnxc_session *session, Action action, Req
                        .options = &session->options,
                        .file = request.subject,
                        .deliver = deliver,
-                       .listener = session};
+                       .listener = session,
+                       .files = &(KnownFiles){.arena = arena}};
 
     /* The host program's locale must not turn the point in a float literal into a comma. */
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), hosts = uselocale(plain);

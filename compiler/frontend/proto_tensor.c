@@ -121,6 +121,7 @@ static void *read_external(Context *context, const Pb__Tensor *proto, const Tens
              "%s needs %" PRId64 " bytes at offset %" PRId64 " of %s, which lacks them\n"
              "help: that file is truncated, or belongs to another model",
              label, size, offset, quoted(context->arena, location));
+    protect_input(context, path);
 
     void *data = arena_alloc(context->arena, (size_t)size, 1);
     FILE *stream = fopen(path, "rb");

@@ -1,7 +1,8 @@
 /* onnxc as a library. The command line uses nothing else.
  *
- * A session holds options and a listener. The library has no global state and never prints or
- * exits; each call frees all that it used, whether or not it succeeds. */
+ * A session holds options and a listener. The library has no global state and never prints, and
+ * each call frees all that it used, whether or not it succeeds. It does not exit, but the libtcc
+ * within it does if one of its own allocations fails. */
 #ifndef ONNXC_ONNXC_H
 #define ONNXC_ONNXC_H
 

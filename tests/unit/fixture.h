@@ -16,6 +16,7 @@
 typedef struct {
     Arena arena;
     Options options;
+    KnownFiles files;
     Context context;
     Module *m;
     Text messages;
@@ -33,7 +34,9 @@ static inline int set_up(void **state)
 
     if (!f)
         return -1;
-    f->context = (Context){&f->arena, &f->options, .deliver = keep_message, .listener = f};
+    f->context = (Context){&f->arena, &f->options, .deliver = keep_message, .listener = f,
+                           .files = &f->files};
+    f->files = (KnownFiles){.arena = &f->arena};
     f->messages = new_text(&f->arena);
     f->m = new_module(&f->context);
     *state = f;
