@@ -11,6 +11,7 @@
 
 typedef struct {
     int16_t lanes[OX_BLOCK];
+    OX_TCC_PADDING
 } ox_vs;
 
 typedef struct {

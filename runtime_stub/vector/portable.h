@@ -17,12 +17,22 @@
 #define OX_INLINE static inline
 #endif
 
+/* On AArch64, tcc passes a struct of 9 to 16 bytes in two registers, and does not save what the
+ * second one held. It passes a larger struct by address, and saves every register first. */
+#if defined(__TINYC__) && defined(__aarch64__)
+#define OX_TCC_PADDING char padding[16];
+#else
+#define OX_TCC_PADDING
+#endif
+
 typedef struct {
     float lanes[OX_VF_LANES];
+    OX_TCC_PADDING
 } ox_vf;
 
 typedef struct {
     int32_t lanes[OX_VF_LANES];
+    OX_TCC_PADDING
 } ox_vi;
 
 typedef ox_vi ox_vm;
@@ -283,7 +293,7 @@ OX_INLINE void ox_vi_store_16(void *p, ox_vi x)
 
 OX_INLINE void ox_vi_store_32(void *p, ox_vi x)
 {
-    memcpy(p, &x, sizeof x);
+    memcpy(p, &x, OX_VF_LANES * sizeof(int32_t));
 }
 
 /* Wraps. */
