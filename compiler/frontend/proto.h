@@ -20,6 +20,8 @@ _Noreturn void refuse_foreign_data(Context *context, Bytes bytes);
 /* `label` says whose it is, for messages. TYPE_NONE if the file leaves it out. */
 ElemType import_elem_type(Context *context, const char *label, int32_t code);
 void limit_rank(Context *context, const char *label, size_t rank);
+/* Refuses weights that --weights-file bin can't hold, before any of them is read. */
+void limit_binary_weights(Context *context, const Pb__Graph *graph);
 /* External data is looked for in `folder`. */
 const Tensor *import_tensor(Context *context, const Pb__Tensor *proto, const char *folder);
 const Tensor *import_sparse_tensor(Context *context, const Pb__SparseTensor *proto,
