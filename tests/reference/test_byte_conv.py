@@ -87,7 +87,7 @@ class ByteConv(ModelTest):
             options = ["--target", target, "--dim", "rows=1..70"]
             for rows in (1, 70):
                 feeds = {"x": self.floats(rows, 40)}
-                model = make_model(nodes, feeds, constants=constants, shapes={"x": ["rows", 40]})
+                model = make_model(nodes, feeds, constants=constants, shapes={"x": ["batch", 40]})
                 self.assert_matches(model, feeds, options)
             self.assertIn("void conv_", generate(model, options))
 

@@ -1,5 +1,8 @@
 #include "decompose/core/input_shapes.h"
 
+#include <ctype.h>
+#include <string.h>
+
 static const DimOption *dim_option(const Options *options, const char *name)
 {
     for (int i = options->dims.count - 1; i >= 0; i--)
@@ -46,6 +49,22 @@ static Dim optional_size(Decomposer *d, const DimOption *option)
     return remember_size(d, option->name, size);
 }
 
+/* A name that an exporter made up, such as unk__12 or s0, says no more than none. */
+static bool may_be_batch(Arena *arena, const char *name)
+{
+    char *stem = format(arena, "%s", name ? name : "");
+    size_t length = strlen(stem);
+
+    for (size_t i = 0; i < length; i++)
+        stem[i] = (char)tolower((unsigned char)stem[i]);
+    if (streq(stem, "s")) /* without a number, it is a sequence's length */
+        return false;
+    while (length && strchr("0123456789_.-", stem[length - 1]))
+        stem[--length] = '\0';
+    return !length || strstr(stem, "batch") || is_one_of(stem, "n b bs bsz ? none unk s") ||
+           ends_with(stem, "dynamicdimension") || ends_with(stem, "_dynamic_axes");
+}
+
 static Dim open_size(Decomposer *d, const OnnxValue *input, int axis, int64_t given)
 {
     Context *context = d->m->context;
@@ -64,7 +83,7 @@ static Dim open_size(Decomposer *d, const OnnxValue *input, int axis, int64_t gi
         return *earlier;
 
     const char *word = quoted(arena, name);
-    if (axis == 0)
+    if (axis == 0 && may_be_batch(arena, input->declaration->dims[0].name))
         report(context, SEVERITY_NOTE,
                "axis 0 of input %s is open, and is taken as a batch of 1\n"
                "help: for another size, pass --dim %s=8, or --dim %s=1..8 to choose at run time",
