@@ -36,7 +36,7 @@ OUTPUT_SCALES = {
     "QGemm": 7,
 }
 MOVES = ("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose")
-NUDGE = 2**-10  # tips a value that is nearly halfway between two steps to the other side
+NUDGE = 2**-13  # tips a value that is nearly halfway between two steps to the other side
 DRIFT_MARGIN = 3
 
 
@@ -52,7 +52,9 @@ def element_type(value: onnx.ValueInfoProto) -> np.dtype:
 def open_reference(model: onnx.ModelProto, fused: bool = False) -> Any:
     """Unless fused, it computes just what the model says."""
     options = onnxruntime.SessionOptions()
-    if not fused:
+    if fused:  # without this, its 8-bit sums saturate on some x86 cores
+        options.add_session_config_entry("session.x64quantprecision", "1")
+    else:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 4
     try:
@@ -137,7 +139,7 @@ def varying_nodes(model: onnx.ModelProto) -> Iterator[onnx.NodeProto]:
             yield node
 
 
-def nudged(model: onnx.ModelProto, factor: float) -> onnx.ModelProto:
+def nudged(model: onnx.ModelProto, sign: int) -> onnx.ModelProto:
     """A copy whose quantised layers round their close calls to one side."""
     copy, constants = onnx.ModelProto(), constants_of(model)
     copy.CopyFrom(model)
@@ -145,7 +147,8 @@ def nudged(model: onnx.ModelProto, factor: float) -> onnx.ModelProto:
         at = OUTPUT_SCALES.get(node.op_type, len(node.input))
         if at < len(node.input) and node.input[at] in constants:
             scale, node.input[at] = constants[node.input[at]], f"{node.output[0]} nudged scale"
-            scale = np.asarray(scale * factor, scale.dtype)
+            nudge = NUDGE if scale.itemsize > 2 else 2**-10
+            scale = np.asarray(scale * (1 + sign * nudge), scale.dtype)
             copy.graph.initializer.append(numpy_helper.from_array(scale, node.input[at]))
     return copy
 
@@ -167,8 +170,8 @@ def other_right_answers(model: onnx.ModelProto, sets: list[Feeds]) -> Iterator[l
     except (SystemExit, ort_errors.Fail, ort_errors.RuntimeException, ort_errors.InvalidArgument):
         warnings.warn("ONNX Runtime can't run the model with its fused kernels", stacklevel=1)
     if operators & OUTPUT_SCALES.keys():
-        for factor in (1 - NUDGE, 1 + NUDGE):
-            yield run(open_reference(nudged(model, factor)), sets)
+        for sign in (-1, 1):
+            yield run(open_reference(nudged(model, sign)), sets)
     if "DynamicQuantizeLinear" in operators:  # it has no scale to nudge
         rng = np.random.default_rng(0)
         yield run(open_reference(model), [jittered(feeds, rng) for feeds in sets])
@@ -235,7 +238,7 @@ def tolerances(model: onnx.ModelProto, sets: list[Feeds], results: list[list[Any
         outputs[value.name] = tolerance(tensors_of(results, k), rivals, step_of(model, value.name))
     # The plain pair is for tools that know no other. It must leave exact outputs exact.
     entries = outputs.values()
-    atol = max(entry.get("drift") or entry["atol"] for entry in entries)
+    atol = max(entry["atol"] for entry in entries)
     return {
         "rtol": max(1e-3, *(entry["rtol"] for entry in entries)),
         "atol": atol if all(entry["atol"] for entry in entries) else min(atol, 0.99),

@@ -1,7 +1,7 @@
 /* One way to call any model: a buffer for each port, and an array of sizes.
  *
  * It uses the header alone, so it tests what a user would call. A state is filled from its input's
- * buffer and read back as its output. */
+ * buffer, unless the caller asks to keep it, and is read back as its output. */
 #include "emit/emitter.h"
 
 /* Only the form with _in lets the caller see the state. */
@@ -25,20 +25,23 @@ static const char *port_home(const Emitter *e, const EntryPort *p)
 static void exchange(const Emitter *e, bool is_input, Text *out)
 {
     const Program *program = e->program;
+    const char *unless_kept =
+        is_input ? format(e->arena, "if (!dims[%d]) ", program->dim_fields.count) : "";
 
     for (int i = 0; i < e->ports.count; i++) {
         const EntryPort *p = &e->ports.items[i];
         const char *home = p->is_input == is_input ? port_home(e, p) : NULL;
         const char *buffer = format(e->arena, "buffers[%d]", i);
         if (home)
-            text_line(out, "memcpy(%s, %s, %" PRId64 ");", is_input ? home : buffer,
-                      is_input ? buffer : home, most_bytes(p->value));
+            text_line(out, "%smemcpy(%s, %s, %" PRId64 ");", p->partner ? unless_kept : "",
+                      is_input ? home : buffer, is_input ? buffer : home, most_bytes(p->value));
     }
     for (int i = 0; i < program->dim_fields.count; i++) {
         const DimField *f = &program->dim_fields.items[i];
         const char *holder = f->is_in_state ? "onnxc_state" : "sizes";
         if (is_input && f->symbol)
-            text_line(out, "%s.%s = dims[%d];", holder, f->name, i);
+            text_line(out, "%s%s.%s = dims[%d];", f->is_in_state ? unless_kept : "", holder,
+                      f->name, i);
         else if (!is_input && !f->symbol)
             text_line(out, "dims[%d] = %s.%s;", i, holder, f->name);
     }
@@ -80,7 +83,8 @@ static void write_helpers(const Emitter *e, Timing timing, Text *out)
                   "] __attribute__((aligned(%s_ARENA_ALIGN)));\n",
                   max64(ceil_div(e->program->arena_bytes, 8), 1), e->macro_prefix);
     if (has_state(e))
-        text_line(out, "static %s_state onnxc_state;\n", settings->prefix);
+        text_line(out, "static %s_state onnxc_state;\nstatic int onnxc_has_run;\n",
+                  settings->prefix);
     if (timing)
         render_part(e, &(Templater){.context = e->module->context}, "meter.c.in", out);
 }
@@ -102,6 +106,10 @@ void write_adapter(const Emitter *e, const char *signature, const char *weights,
         text_line(out, "if ((status = %s_set_weights(%s, %s_WEIGHTS_FILE_BYTES)))", prefix, weights,
                   e->macro_prefix);
         text_line(out, "    return status;");
+    }
+    if (has_state(e)) {
+        text_line(out, "if (!onnxc_has_run)\n        %s_reset_in(&onnxc_state);", prefix);
+        text_line(out, "onnxc_has_run = 1;");
     }
     exchange(e, true, out);
     write_model_call(e, timing, out);

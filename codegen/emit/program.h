@@ -75,8 +75,9 @@ int64_t estimate_code_bytes(const Program *program);
 bool is_state(const Program *program, bool is_input, int index);
 
 /* C for `int onnxc_entry(void **buffers, int32_t *dims)`, which calls the model on its inputs'
- * buffers and then its outputs', with a size for each DimField. It needs only the header. With
- * timing, one more buffer holds a Meter. */
+ * buffers and then its outputs', with a size for each DimField. One more entry of `dims`, if not 0,
+ * has the model keep its own state, which starts reset, and ignore those inputs. It needs only the
+ * header. With timing, one more buffer holds a Meter. */
 const char *uniform_entry(const Program *program, Timing timing);
 /* The macro that turns the profiling hooks on, as TIME_LAYERS needs. */
 const char *profile_macro(const Program *program);
@@ -90,13 +91,13 @@ typedef struct {
 
 /* One run that a test bench makes. */
 typedef struct {
-    const Tensor **tensors; /* the inputs, and then the expected outputs */
-    const int32_t *dims;    /* for each DimField */
+    const Tensor **tensors; /* the inputs, and then the expected outputs; NULL is not checked */
+    const int32_t *dims;    /* as for uniform_entry */
 } Trial;
 
-/* Writes a `main` that runs the trials. `rtols` has one for each output. */
+/* Writes a `main` that runs the trials. `rtols` and `atols` have one for each output. */
 void write_testbench(const Program *program, const Trial *trials, int count, const double *rtols,
-                     double atol, FILE *stream);
+                     const double *atols, FILE *stream);
 
 /* The model's name, with a suffix for any part but the elements. */
 const char *port_name(Arena *arena, const Port *port);

@@ -3,8 +3,7 @@
 
 typedef struct {
     const Emitter *emitter;
-    const double *rtols;
-    double atol;
+    const double *rtols, *atols;
     Text checks, runs;
 } Testbench;
 
@@ -31,12 +30,12 @@ static const char *differs_code(const Testbench *t, const EntryPort *output)
 
     if (is_string(type))
         return "strcmp(got[i].text, want[i].text) != 0";
-    if (type == TYPE_BOOL || (is_integer(type) && !is_packed(type) && t->atol < 1))
+    if (type == TYPE_BOOL || (is_integer(type) && !is_packed(type) && t->atols[output->index] < 1))
         return "got[i] != want[i]";
 
     const char *got = number_code(arena, type, "got");
     return format(arena, "!is_near(%s, %s, %.9g, %.9g)", got, number_code(arena, type, "want"),
-                  is_float(type) ? t->rtols[output->index] : 0, t->atol);
+                  is_float(type) ? t->rtols[output->index] : 0, t->atols[output->index]);
 }
 
 static void write_check(Testbench *t, const EntryPort *output)
@@ -67,11 +66,12 @@ static void write_sizes(const Program *p, const Trial *trial, Text *out, Text *c
     for (int i = 0; i < p->dim_fields.count; i++) {
         bool is_given = p->dim_fields.items[i].symbol != NULL;
         text_join(&sizes, ", ", format(out->arena, "%d", is_given ? trial->dims[i] : 0));
-        if (!is_given)
+        if (!is_given && trial->tensors[p->interface.inputs.count + p->dim_fields.items[i].output])
             text_line(checks, "failed |= report(set, \"%s is off by\", dims[%d] - %d);",
                       p->dim_fields.items[i].name, i, trial->dims[i]);
     }
-    text_line(out, "    int32_t dims[] = {%s};", sizes.length ? sizes.data : "0");
+    text_join(&sizes, ", ", trial->dims[p->dim_fields.count] ? "1" : "0");
+    text_line(out, "    int32_t dims[] = {%s};", sizes.data);
 }
 
 static void write_trial(Testbench *t, const Trial *trial, int set, Text *data, FILE *stream)
@@ -84,12 +84,13 @@ static void write_trial(Testbench *t, const Trial *trial, int set, Text *data, F
         const EntryPort *p = &e->ports.items[i];
         const Tensor *tensor = trial->tensors[i];
         const char *array =
-            write_data(p->is_input ? padded_input(e->arena, p, tensor) : tensor,
-                       format(e->arena, "set%d_%s", set, p->name), "", data, stream);
+            !tensor ? NULL
+                    : write_data(p->is_input ? padded_input(e->arena, p, tensor) : tensor,
+                                 format(e->arena, "set%d_%s", set, p->name), "", data, stream);
         list_add(e->arena, &buffers,
                  p->is_input ? format(e->arena, "(void *)%s", array)
                              : format(e->arena, "got_%s", p->name));
-        if (!p->is_input)
+        if (!p->is_input && tensor)
             text_line(&checks, "failed |= check_%s(set, got_%s, %s, %" PRId64 ");", p->name,
                       p->name, array, tensor_count(tensor));
     }
@@ -123,11 +124,19 @@ static void write_opening(const Emitter *e, Text *out)
     define_string_type(e, out);
 }
 
+static bool is_checked(const Trial *trials, int count, int port)
+{
+    for (int set = 0; set < count; set++)
+        if (trials[set].tensors[port])
+            return true;
+    return false;
+}
+
 void write_testbench(const Program *program, const Trial *trials, int count, const double *rtols,
-                     double atol, FILE *stream)
+                     const double *atols, FILE *stream)
 {
     const Emitter *e = program->emitter;
-    Testbench t = {e, rtols, atol, new_text(e->arena), new_text(e->arena)};
+    Testbench t = {e, rtols, atols, new_text(e->arena), new_text(e->arena)};
     Templater templater = {.context = e->module->context};
     Text out = new_text(e->arena);
 
@@ -137,7 +146,8 @@ void write_testbench(const Program *program, const Trial *trials, int count, con
         ElemType type = p->value->type;
         text_line(&out, "static %s got_%s[%" PRId64 "];\n", public_type(e, type), p->name,
                   max64(most_bytes(p->value) / type_bytes(type, 1), 1));
-        write_check(&t, p);
+        if (is_checked(trials, count, i))
+            write_check(&t, p);
     }
     text_add(&out, runtime_for(e, text_string(&t.checks)));
     set_int_variable(&templater, "checks_numbers", mentions(text_string(&t.checks), "is_near"));

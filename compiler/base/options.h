@@ -48,11 +48,13 @@ typedef struct Options {
     int64_t max_string, max_sequence, max_iterations, max_size, threads; /* 0 where not given */
     bool io_in_arena, strict, allow_outside_data, keeps_dead_channels;
 
+    bool keeps_capacities; /* for verify: no default capacity grows to fit a sample */
+
     int64_t max_ram, max_flash; /* in bytes; 0 where not given */
     Placement placement;
     PairOptions states;           /* input, output */
     PairOptions custom_operators; /* operator or node, C function */
-    LIST(const char *) linked_sources;
+    LIST(const char *) linked_sources, kept_inputs;
     LIST(const char *) data; /* each is [NAME=]DATA */
     const char *labels;
     const char *board, *html, *testbench, *out_format;

@@ -70,6 +70,10 @@ const Tensor **fit_inputs(Context *context, const Program *program, const Model 
     for (int i = 0; i < program->dim_fields.count; i++)
         if (program->dim_fields.items[i].symbol)
             dims[i] = (int32_t)symbols[program->dim_fields.items[i].symbol->index];
+    for (int i = 0; i < model->graph->inputs.count; i++)
+        if (model->graph->inputs.items[i]->type.holder == HOLDS_TENSOR && facts[i].sample &&
+            facts[i].sample->is_absent)
+            dims[program->dim_fields.count] = true;
     return inputs;
 }
 

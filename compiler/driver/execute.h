@@ -7,7 +7,8 @@
 /* Whether it can run on other samples as it is. */
 bool runner_fits(Context *context, const Runner *runner, const Model *model,
                  const InputFacts *facts);
-/* A tensor for each input port, from the samples. Also sets the inputs' sizes in `dims`. */
+/* A tensor for each input port, from the samples. Also fills in `dims` for uniform_entry:
+ * the inputs' sizes, and whether the state's samples are absent. */
 const Tensor **fit_inputs(Context *context, const Program *program, const Model *model,
                           const InputFacts *facts, int32_t *dims);
 /* Puts the samples in the runner's exchange. */

@@ -69,6 +69,30 @@ void run_exchange(Context *context, Runner *runner)
     runner->most_stack_bytes = max64(runner->most_stack_bytes, x->outcome->stack_bytes);
 }
 
+static bool is_this_machine(const Target *target)
+{
+    return target->host_flags ? target->runs_here() : target == find_target("native");
+}
+
+const char *twins_used(Context *context, const Runner *runner)
+{
+    const Target *target = runner->program->settings.target;
+    const Board *board = runner->firmware ? runner->firmware->board : NULL;
+
+    if (streq(target->name, "generic") || (board && streq(board->target, target->name)))
+        return "";
+    if (board)
+        return format(
+            context->arena,
+            "ran on a %s, with portable twins of any %s kernel that it lacks instructions for\n",
+            board->target, target->name);
+    if (is_this_machine(target) && host_compiler(context->options))
+        return "";
+    return format(context->arena, "ran portable twins, not the %s kernels; for those, %s\n",
+                  target->name,
+                  is_this_machine(target) ? "pass --cc" : "use --board or such a machine");
+}
+
 const char *board_figures(Context *context, const Runner *runner)
 {
     Arena *arena = context->arena;

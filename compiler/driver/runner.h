@@ -22,6 +22,8 @@ Runner load_runner(Context *context, const Program *program, Timing timing);
 /* Runs on what the exchange holds, and fails unless the model succeeds. */
 void run_exchange(Context *context, Runner *runner);
 void require_success(Context *context, int status);
+/* A line that says so, if portable twins stand in for the target's kernels; otherwise empty. */
+const char *twins_used(Context *context, const Runner *runner);
 /* A line on what the runs so far took on the board; empty if there is no board. */
 const char *board_figures(Context *context, const Runner *runner);
 

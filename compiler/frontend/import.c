@@ -297,15 +297,18 @@ static void import_inputs(Importer *im, Scope *scope, const Pb__Graph *proto)
     }
     for (size_t i = 0; i < proto->n_input; i++) {
         const char *name = or_empty(proto->input[i]->name);
-        const OnnxValue *earlier = table_get(&scope->values, name);
-        if (earlier && earlier->initializer)
-            continue;
-        if (earlier)
+        OnnxValue *earlier = table_get(&scope->values, name);
+        if (earlier && !earlier->initializer)
             fail(im->context, "two inputs are named %s\nhelp: rename one", quoted(im->arena, name));
 
-        OnnxValue *value = define_value(im, scope, name);
-        value->declaration = import_declaration(im->context, proto->input[i]->type, name);
-        value->type = value->declaration->type;
+        OnnxValue *value = earlier ? earlier : define_value(im, scope, name);
+        const Declaration *declared = import_declaration(im->context, proto->input[i]->type, name);
+        list_add(im->arena, &scope->graph->declared_inputs,
+                 ((DeclaredInput){value, declared, value->initializer}));
+        if (earlier)
+            continue;
+        value->declaration = declared;
+        value->type = declared->type;
         list_add(im->arena, &scope->graph->inputs, value);
     }
 }
@@ -359,6 +362,7 @@ Model *import_model(Context *context, const char *path)
         refuse_foreign_file(context, bytes);
     release_bytes(arena, bytes);
     check_opsets(context, proto);
+    limit_binary_weights(context, proto->graph);
 
     Importer im = {.context = context,
                    .arena = arena,

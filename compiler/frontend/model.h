@@ -92,8 +92,16 @@ struct OnnxNode {
     const void *source;    /* the message that it was read from, or NULL */
 };
 
+/* An input as the file lists it. An initializer of the same name is its default. */
+typedef struct {
+    OnnxValue *value;
+    const Declaration *declaration;
+    const Tensor *default_value; /* or NULL */
+} DeclaredInput;
+
 struct OnnxGraph {
-    OnnxValues inputs; /* of the main graph, only those without an initializer */
+    LIST(DeclaredInput) declared_inputs;
+    OnnxValues inputs; /* without those that are left at their default */
     OnnxValues outputs, initializers;
     const Declaration **output_declarations;
     LIST(OnnxNode *) nodes;

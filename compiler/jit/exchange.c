@@ -30,7 +30,7 @@ Exchange new_exchange(Context *context, const Program *program)
     size_t *offsets = NEW_ARRAY(context->arena, size_t, x.buffer_count);
     size_t outcome = reserve(&x, sizeof *x.outcome);
     size_t ticks = reserve(&x, (int64_t)sizeof *x.ticks * (program->layers.count + 1));
-    size_t dims = reserve(&x, (int64_t)sizeof *x.dims * program->dim_fields.count);
+    size_t dims = reserve(&x, (int64_t)sizeof *x.dims * (program->dim_fields.count + 1));
 
     for (int i = 0; i < x.buffer_count; i++)
         offsets[i] = reserve(&x, most_bytes(i < inputs->count ? inputs->items[i]

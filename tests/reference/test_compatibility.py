@@ -26,6 +26,7 @@ OPTIONS = {
     "io-in-arena": None,
     "json": None,
     "keep-dead-channels": None,
+    "keep-input": "gain",
     "link": "ops.c",
     "max-flash": "1M 1.5MB",
     "max-iterations": "9",

@@ -15,6 +15,10 @@ def limit_file_size():
     resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192))
 
 
+def limit_memory():
+    resource.setrlimit(resource.RLIMIT_AS, (1 << 28, 1 << 28))
+
+
 class OutputFilesTest(WorkspaceTest):
     def setUp(self):
         super().setUp()
@@ -84,6 +88,17 @@ class OutputFilesTest(WorkspaceTest):
         for options in ([], ["--weights-file=c"], ["--weights-file=bin"]):
             message = self.refusal("m.onnx", *options, preexec_fn=limit_file_size)
             self.assertIn("free some space", message)
+
+    def test_too_many_weights_are_refused_before_they_are_read(self):
+        weights = self.model.graph.initializer[0]
+        weights.ClearField("raw_data")
+        weights.dims[1], weights.data_location = 10_000_000, onnx.TensorProto.EXTERNAL
+        weights.external_data.add(key="location", value="w.bin")
+        self.save(self.model)
+        with open(self.folder / "w.bin", "wb") as hole:
+            hole.truncate(4 * 64 * 10_000_000)
+        message = self.refusal("m.onnx", "--weights-file=bin", preexec_fn=limit_memory)
+        self.assertIn("limit of 2 GiB for a binary file", message)
 
     def test_make_case_leaves_the_model_in_its_folder_alone(self):
         path = self.folder / "model.onnx"

@@ -50,7 +50,8 @@ static bool bound_steps(Looper *l)
     if (l->most_steps)
         return false;
     l->most_steps = DEFAULT_ITERATIONS;
-    if (sample && tensor_count(sample) == 1 && tensor_int(sample, 0) <= MOST_SAMPLE_ITERATIONS)
+    if (sample && !l->op->m->context->options->keeps_capacities && tensor_count(sample) == 1 &&
+        tensor_int(sample, 0) <= MOST_SAMPLE_ITERATIONS)
         l->most_steps = max64(l->most_steps, tensor_int(sample, 0));
     report(l->op->m->context, SEVERITY_NOTE,
            "its results grow with each iteration, and have room for %" PRId64

@@ -29,7 +29,7 @@ static int64_t sequence_capacity(const Decomposer *d, Port port, const Datum *sa
 
     if (context->options->max_sequence)
         return context->options->max_sequence;
-    if (sample)
+    if (sample && !context->options->keeps_capacities)
         return sample->tensors.count;
     report(context, SEVERITY_NOTE,
            "input %s is a sequence, and has room for %d tensors\n"

@@ -41,9 +41,11 @@ ElemType choose_string_type(const Decomposer *d)
 
     if (!longest) {
         longest = longest_in_graph(d->model->graph, DEFAULT_LONGEST_STRING);
-        for (int i = 0; i < d->model->graph->inputs.count; i++)
-            longest = longest_in_datum(d->facts[i].sample,
-                                       longest_in_datum(d->facts[i].constant, longest));
+        for (int i = 0; i < d->model->graph->inputs.count; i++) {
+            longest = longest_in_datum(d->facts[i].constant, longest);
+            if (!d->m->context->options->keeps_capacities)
+                longest = longest_in_datum(d->facts[i].sample, longest);
+        }
     }
     return string_slot_type((int)min64(longest, LONGEST_STRING) + 1);
 }

@@ -1,64 +1,13 @@
 #include "driver/cases/case_folder.h"
 
-#include <cjson/cJSON.h>
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "driver/cases/case_settings.h"
 #include "driver/cases/inputs.h"
 #include "driver/options/settings.h"
 #include "frontend/data/data_file.h"
-
-static void delete_json(void *json)
-{
-    cJSON_Delete(json);
-}
-
-/* NULL if there is no such file. */
-static const cJSON *read_settings(Context *context, const char *path)
-{
-    if (!path_exists(path))
-        return NULL;
-
-    const char *text = (const char *)read_file(context, path).data, *end = text;
-    cJSON *json = cJSON_ParseWithOpts(text, &end, true);
-    arena_defer(context->arena, delete_json, json);
-    if (!json)
-        fail(context,
-             "%s is not valid JSON from %s on\nhelp: JSON has no comments, trailing commas or NaN",
-             quoted(context->arena, path),
-             *end ? quoted(context->arena, format(context->arena, "%.20s", end)) : "its end");
-    if (!cJSON_IsObject(json))
-        fail(context,
-             "%s is not a JSON object\nhelp: write it as {\"rtol\": 0.001, \"atol\": 1e-5}",
-             quoted(context->arena, path));
-    return json;
-}
-
-static double number_setting(Context *context, const cJSON *item, double otherwise)
-{
-    if (item && (!cJSON_IsNumber(item) || item->valuedouble < 0))
-        fail(context, "in data.json, %s must be a number, and not negative",
-             quoted(context->arena, item->string ? item->string : ""));
-    return item ? item->valuedouble : otherwise;
-}
-
-static DataSet read_data_set(Context *context, const Model *model, const char *folder)
-{
-    Arena *arena = context->arena;
-    const OnnxGraph *g = model->graph;
-    DataSet set = {folder, constant_facts(context, model),
-                   NEW_ARRAY(arena, Datum, g->outputs.count)};
-
-    for (int i = 0; i < g->inputs.count; i++)
-        if (!set.facts[i].constant)
-            set.facts[i].sample =
-                read_input(context, g->inputs.items[i], format(arena, "%s/input_%d.pb", folder, i));
-    for (int i = 0; i < g->outputs.count; i++)
-        set.expected[i] = read_datum(context, format(arena, "%s/output_%d.pb", folder, i),
-                                     g->outputs.items[i]->type.holder);
-    return set;
-}
 
 /* The least size that the data sets give a dimension, or -1 if none has it. */
 static int64_t least_size(const Case *c, const char *name)
@@ -100,19 +49,17 @@ static void apply_bounds(Context *context, const Case *c, const cJSON *bounds)
         list_add(context->arena, &options->dims, given->dims.items[i]);
 }
 
-typedef LIST(const char *) Names;
-
 static void close_folder(void *listing)
 {
     closedir(listing);
 }
 
-static bool names_data_set(const char *name)
+static bool is_numbered(const char *name, const char *stem, const char *ending)
 {
-    static const char stem[] = "test_data_set_";
     const char *number = starts_with(name, stem) ? name + strlen(stem) : "";
+    size_t digits = strspn(number, "0123456789");
 
-    return *number && !number[strspn(number, "0123456789")];
+    return digits && streq(number + digits, ending);
 }
 
 static int by_number(const void *left, const void *right)
@@ -122,41 +69,130 @@ static int by_number(const void *left, const void *right)
     return strlen(a) == strlen(b) ? strcmp(a, b) : (int)strlen(a) - (int)strlen(b);
 }
 
-/* In the order of their numbers, which may have gaps. */
-static Names data_set_names(Context *context, const char *folder)
+/* The paths of the entries named STEM<number>ENDING, in the order of their numbers, which may have
+ * gaps. With no stem, those of all entries. */
+static Paths list_folder(Arena *arena, const char *folder, const char *stem, const char *ending)
 {
-    Arena *arena = context->arena;
+    Arena *passing = inner_arena(arena);
     DIR *listing = opendir(folder);
-    Names names = {0};
+    Paths paths = {0};
 
     if (listing)
-        arena_defer(arena, close_folder, listing);
+        arena_defer(passing, close_folder, listing);
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
-        if (names_data_set(entry->d_name))
-            list_add(arena, &names, format(arena, "%s", entry->d_name));
-    if (!names.count)
-        fail(context,
-             "%s has no test_data_set_0\nhelp: put input_0.pb and output_0.pb in a folder "
-             "of that name, or have onnxc-make-case write them",
-             quoted(arena, folder));
-    qsort(names.items, (size_t)names.count, sizeof *names.items, by_number);
-    return names;
+        if (!stem || is_numbered(entry->d_name, stem, ending))
+            list_add(arena, &paths, path_join(arena, folder, entry->d_name));
+    arena_free(passing);
+    if (paths.count)
+        qsort(paths.items, (size_t)paths.count, sizeof *paths.items, by_number);
+    return paths;
+}
+
+static void report_unused(Context *context, const char *path)
+{
+    report(context, SEVERITY_WARNING,
+           "%s is not used\nhelp: a data set has an input_K.pb for each input, and an output_K.pb "
+           "for each output",
+           quoted(context->arena, path));
+}
+
+static void report_misnamed_files(Context *context, const char *folder)
+{
+    Paths paths = list_folder(context->arena, folder, NULL, NULL);
+
+    for (int i = 0; i < paths.count; i++) {
+        const char *name = path_name(paths.items[i]);
+        if ((ends_with(name, ".pb") || ends_with(name, ".npy")) && *name != '.' &&
+            !is_numbered(name, "input_", ".pb") && !is_numbered(name, "output_", ".pb"))
+            report_unused(context, paths.items[i]);
+    }
+}
+
+/* `role` is "input" or "output". Returns whether the data set leaves out that side of the state. */
+static bool find_files(Context *context, const char *folder, const char *role, Slot *slots,
+                       int count)
+{
+    Arena *arena = context->arena;
+    const PairOptions *states = &context->options->states;
+    bool gives_state = false;
+
+    for (int i = 0; i < count; i++)
+        for (const PairOption *s = states->items; s && s < states->items + states->count; s++)
+            if (streq(slots[i].name, streq(role, "input") ? s->left : s->right))
+                slots[i].need = NEED_STATE;
+
+    Paths files = list_folder(arena, folder, format(arena, "%s_", role), ".pb");
+    Paths left = fill_slots(context, slots, count, files);
+    for (int i = 0; i < left.count; i++)
+        report_unused(context, left.items[i]);
+    for (int i = 0; i < count; i++)
+        gives_state |= slots[i].need == NEED_STATE && slots[i].path;
+    for (int i = 0; i < count; i++)
+        if (!slots[i].path &&
+            (slots[i].need == NEED_REQUIRED || (slots[i].need == NEED_STATE && gives_state)))
+            fail(context, "%s has no file for %s %s\nhelp: add %s_%d.pb", quoted(arena, folder),
+                 role, quoted(arena, slots[i].name), role, i);
+    return states->count && !gives_state;
+}
+
+static DataSet read_data_set(Context *context, const Model *model, const char *folder)
+{
+    static const Datum not_given = {.is_absent = true};
+    Arena *arena = context->arena;
+    const OnnxGraph *g = model->graph;
+    DataSet set = {folder, constant_facts(context, model),
+                   .expected = NEW_ARRAY(arena, const Datum *, g->outputs.count)};
+    Slot *inputs = input_slots(context, model), *outputs = NEW_ARRAY(arena, Slot, g->outputs.count);
+
+    report_misnamed_files(context, folder);
+    set.carries_state = find_files(context, folder, "input", inputs, g->declared_inputs.count);
+    read_slots(context, model, inputs, set.facts);
+    for (int i = 0; set.carries_state && i < g->inputs.count; i++)
+        if (next_state(context, model, i) >= 0)
+            set.facts[i].sample = &not_given;
+    for (int i = 0; i < g->outputs.count; i++)
+        outputs[i].name = g->outputs.items[i]->name;
+    find_files(context, folder, "output", outputs, g->outputs.count);
+    for (int i = 0; i < g->outputs.count; i++) {
+        if (!outputs[i].path)
+            continue;
+
+        Datum datum = read_datum(context, outputs[i].path, g->outputs.items[i]->type.holder);
+        set.expected[i] = arena_copy(arena, &datum, 1, sizeof datum);
+    }
+    return set;
+}
+
+int next_state(const Context *context, const Model *model, int input)
+{
+    const PairOptions *states = &context->options->states;
+    const OnnxGraph *g = model->graph;
+
+    for (int s = 0; s < states->count; s++)
+        for (int i = 0; i < g->outputs.count; i++)
+            if (streq(states->items[s].left, g->inputs.items[input]->name) &&
+                streq(states->items[s].right, g->outputs.items[i]->name))
+                return i;
+    return -1;
 }
 
 Case read_case(Context *context, Model *model, const char *folder)
 {
     Arena *arena = context->arena;
     const cJSON *settings = read_settings(context, path_join(arena, folder, "data.json"));
-    Names names = data_set_names(context, folder);
+    Paths sets = list_folder(arena, folder, "test_data_set_", "");
     Case c = {.model = model};
 
-    c.tolerance.rtol =
-        number_setting(context, cJSON_GetObjectItemCaseSensitive(settings, "rtol"), -1);
-    c.tolerance.atol =
-        number_setting(context, cJSON_GetObjectItemCaseSensitive(settings, "atol"), 1e-7);
-    for (int i = 0; i < names.count; i++)
-        list_add(arena, &c.sets,
-                 read_data_set(context, model, path_join(arena, folder, names.items[i])));
+    if (!sets.count)
+        fail(context,
+             "%s has no test_data_set_0\nhelp: put input_0.pb and output_0.pb in a folder "
+             "of that name, or have onnxc-make-case write them",
+             quoted(arena, folder));
+    for (int i = 0; i < sets.count; i++)
+        list_add(arena, &c.sets, read_data_set(context, model, sets.items[i]));
+    for (int i = 0; i < sets.count; i++)
+        add_defaults(context, model, c.sets.items[i].facts);
+    c.tolerances = read_tolerances(context, &c, settings);
     return c;
 }
 

@@ -7,6 +7,7 @@
 /* Floats pass within atol + rtol * |expected|, and integers within atol. NaN equals NaN. */
 typedef struct {
     double rtol, atol; /* a negative rtol means the default for the type */
+    double drift;      /* the atol that holds if every layer agrees; it may be 0 or infinite */
 } Tolerance;
 
 double relative_tolerance(Tolerance tolerance, ElemType type);

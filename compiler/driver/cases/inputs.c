@@ -15,62 +15,155 @@ const Datum *read_input(Context *context, const OnnxValue *input, const char *pa
     return datum;
 }
 
-InputFacts *constant_facts(Context *context, const Model *model)
+static OnnxValues declared_values(Arena *arena, const OnnxGraph *g)
 {
-    const OnnxValues *inputs = &model->graph->inputs;
-    InputFacts *facts = NEW_ARRAY(context->arena, InputFacts, inputs->count);
+    OnnxValues values = {0};
 
-    for (int i = 0; i < context->options->constants.count; i++) {
-        const FileOption *option = &context->options->constants.items[i];
-        int at = 0;
-        while (at < inputs->count && !streq(inputs->items[at]->name, option->name))
-            at++;
-        if (at == inputs->count)
-            fail(context, "--const names %s, which is not an input\nhelp: the inputs are: %s",
-                 quoted(context->arena, option->name), input_names(context->arena, inputs));
-        facts[at].constant = read_input(context, inputs->items[at], option->path);
-    }
-    return facts;
+    for (int i = 0; i < g->declared_inputs.count; i++)
+        list_add(arena, &values, g->declared_inputs.items[i].value);
+    return values;
 }
 
-static int first_without_data(const OnnxValues *inputs, const InputFacts *facts)
+/* The value's place in the list, or the list's length. */
+static int place_in(const OnnxValues *values, const OnnxValue *value)
 {
     int at = 0;
 
-    while (at < inputs->count && (facts[at].constant || facts[at].sample))
+    while (at < values->count && values->items[at] != value)
         at++;
     return at;
 }
 
+/* Returns its place among the inputs. One that was left at its default goes last. */
+static int make_input(Arena *arena, OnnxGraph *g, const DeclaredInput *declared)
+{
+    OnnxValue *value = declared->value;
+
+    if (value->initializer) {
+        OnnxValues *constants = &g->initializers;
+        int at = place_in(constants, value);
+        memmove(constants->items + at, constants->items + at + 1,
+                sizeof(OnnxValue *) * (size_t)(--constants->count - at));
+        value->initializer = NULL;
+        value->declaration = declared->declaration;
+        list_add(arena, &g->inputs, value);
+    }
+    return place_in(&g->inputs, value);
+}
+
+static int input_for_option(Context *context, OnnxGraph *g, const char *option, const char *name)
+{
+    Arena *arena = context->arena;
+    OnnxValues declared = declared_values(arena, g);
+
+    for (int i = 0; i < declared.count; i++)
+        if (streq(declared.items[i]->name, name))
+            return make_input(arena, g, &g->declared_inputs.items[i]);
+    fail(context, "--%s names %s, which is not an input\nhelp: the inputs are: %s", option,
+         quoted(arena, name), input_names(arena, &declared));
+}
+
+InputFacts *constant_facts(Context *context, const Model *model)
+{
+    const Options *options = context->options;
+    OnnxGraph *g = model->graph;
+    InputFacts *facts =
+        NEW_ARRAY(context->arena, InputFacts, max64(g->inputs.count, g->declared_inputs.count));
+
+    for (int i = 0; i < options->kept_inputs.count; i++)
+        input_for_option(context, g, "keep-input", options->kept_inputs.items[i]);
+    for (int i = 0; i < options->constants.count; i++) {
+        const FileOption *option = &options->constants.items[i];
+        int at = input_for_option(context, g, "const", option->name);
+        facts[at].constant = read_input(context, g->inputs.items[at], option->path);
+    }
+    return facts;
+}
+
+Slot *input_slots(Context *context, const Model *model)
+{
+    const Options *options = context->options;
+    const OnnxGraph *g = model->graph;
+    Slot *slots = NEW_ARRAY(context->arena, Slot, g->declared_inputs.count);
+
+    for (int i = 0; i < g->declared_inputs.count; i++) {
+        const DeclaredInput *declared = &g->declared_inputs.items[i];
+        slots[i].name = declared->value->name;
+        slots[i].need = declared->default_value ? NEED_DEFAULTED : NEED_REQUIRED;
+        for (int k = 0; k < options->constants.count; k++)
+            if (streq(options->constants.items[k].name, slots[i].name))
+                slots[i].need = NEED_CONSTANT;
+    }
+    return slots;
+}
+
+void read_slots(Context *context, const Model *model, const Slot *slots, InputFacts *facts)
+{
+    OnnxGraph *g = model->graph;
+
+    for (int i = 0; i < g->declared_inputs.count; i++) {
+        const DeclaredInput *declared = &g->declared_inputs.items[i];
+        if (slots[i].path && slots[i].need != NEED_CONSTANT)
+            facts[make_input(context->arena, g, declared)].sample =
+                read_input(context, declared->value, slots[i].path);
+    }
+}
+
+void add_defaults(Context *context, const Model *model, InputFacts *facts)
+{
+    const OnnxGraph *g = model->graph;
+
+    for (int i = 0; i < g->declared_inputs.count; i++) {
+        const DeclaredInput *declared = &g->declared_inputs.items[i];
+        int at = declared->default_value ? place_in(&g->inputs, declared->value) : g->inputs.count;
+        if (at == g->inputs.count || facts[at].constant || facts[at].sample)
+            continue;
+
+        Datum *datum = NEW(context->arena, Datum);
+        list_add(context->arena, &datum->tensors, declared->default_value);
+        facts[at].sample = datum;
+    }
+}
+
+/* Fills the slots that -i NAME=FILE names, and returns the other files of -i. */
+static Paths fill_named_slots(Context *context, const OnnxValues *declared, Slot *slots)
+{
+    Paths others = {0};
+
+    for (int i = 0; i < context->options->inputs.count; i++) {
+        const char *text = context->options->inputs.items[i].path;
+        int at = named_input(declared, text);
+        if (at >= 0)
+            slots[at].path = text + strlen(slots[at].name) + 1;
+        else if (strchr(text, '=') && !path_exists(text))
+            fail(context, "-i %s names neither an input nor a file\nhelp: the inputs are: %s",
+                 quoted(context->arena, text), input_names(context->arena, declared));
+        else
+            list_add(context->arena, &others, text);
+    }
+    return others;
+}
+
 void add_given_samples(Context *context, const Model *model, InputFacts *facts)
 {
-    const OnnxValues *inputs = &model->graph->inputs;
-    const Options *options = context->options;
+    Arena *arena = context->arena;
+    const OnnxValues *inputs = &model->graph->inputs,
+                     declared = declared_values(arena, model->graph);
+    Slot *slots = input_slots(context, model);
 
-    for (int i = 0; i < options->inputs.count; i++) {
-        const char *text = options->inputs.items[i].path;
-        int at = named_input(inputs, text);
-        if (at >= 0)
-            facts[at].sample =
-                read_input(context, inputs->items[at], text + strlen(inputs->items[at]->name) + 1);
-    }
-    for (int i = 0; i < options->inputs.count; i++) {
-        const char *path = options->inputs.items[i].path;
-        int at = first_without_data(inputs, facts);
-        if (named_input(inputs, path) >= 0)
-            continue;
-        if (strchr(path, '=') && !path_exists(path))
-            fail(context, "-i %s names neither an input nor a file\nhelp: the inputs are: %s",
-                 quoted(context->arena, path), input_names(context->arena, inputs));
-        if (at == inputs->count)
-            fail(context, "no input is left for %s\nhelp: the inputs are: %s",
-                 quoted(context->arena, path), input_names(context->arena, inputs));
-        facts[at].sample = read_input(context, inputs->items[at], path);
-    }
+    for (int i = 0; i < declared.count; i++)
+        if (slots[i].need == NEED_CONSTANT)
+            slots[i].path = ""; /* it has its data */
 
-    int missing = first_without_data(inputs, facts);
-    if (missing < inputs->count)
-        fail(context, "input %s has no data\nhelp: give -i FILE for each of: %s",
-             quoted(context->arena, inputs->items[missing]->name),
-             input_names(context->arena, inputs));
+    Paths left =
+        fill_slots(context, slots, declared.count, fill_named_slots(context, &declared, slots));
+    if (left.count)
+        fail(context, "no input is left for %s\nhelp: the inputs are: %s",
+             quoted(arena, left.items[0]), input_names(arena, &declared));
+    read_slots(context, model, slots, facts);
+    add_defaults(context, model, facts);
+    for (int i = 0; i < inputs->count; i++)
+        if (!facts[i].constant && !facts[i].sample)
+            fail(context, "input %s has no data\nhelp: give -i FILE for each of: %s",
+                 quoted(arena, inputs->items[i]->name), input_names(arena, inputs));
 }

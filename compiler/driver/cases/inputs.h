@@ -3,11 +3,18 @@
 #define DRIVER_INPUTS_H
 
 #include "decompose/core/decompose.h"
+#include "driver/cases/slots.h"
 
 /* Reads a file as an input's data, converting wider numbers that fit. */
 const Datum *read_input(Context *context, const OnnxValue *input, const char *path);
-/* The data of --const, in step with the model's inputs. */
+/* Applies --keep-input, and returns the data of --const, in step with the model's inputs. */
 InputFacts *constant_facts(Context *context, const Model *model);
+/* An empty slot for each of the graph's declared inputs. */
+Slot *input_slots(Context *context, const Model *model);
+/* Reads the slots' files as samples. An input whose default is overridden joins the inputs. */
+void read_slots(Context *context, const Model *model, const Slot *slots, InputFacts *facts);
+/* Gives each input that still has no data its default, if it has one. */
+void add_defaults(Context *context, const Model *model, InputFacts *facts);
 /* Adds the data of -i as samples. Every input that is not a constant must have some. */
 void add_given_samples(Context *context, const Model *model, InputFacts *facts);
 

@@ -200,13 +200,13 @@ static Tolerance layer_tolerance(const Tensor *t)
     double squares = 0;
 
     if (!is_float(t->type))
-        return (Tolerance){0, is_quantized(t->type)};
+        return (Tolerance){.atol = is_quantized(t->type)};
     for (int64_t i = 0; i < count; i++)
         if (fabs(tensor_number(t, i)) < 1e30) /* a mask's stand-in for infinity is no guide */
             squares += pow(tensor_number(t, i), 2);
 
     double rtol = fmax(1e-3, ldexp(4, -type_info(t->type)->significand_bits));
-    return (Tolerance){rtol, rtol * sqrt(squares / (double)max64(count, 1))};
+    return (Tolerance){.rtol = rtol, .atol = rtol * sqrt(squares / (double)max64(count, 1))};
 }
 
 static void judge_cut(Arena *arena, Cut *cut, const Datum *got, const DataSet *set)
@@ -297,7 +297,7 @@ static void give_verdict(const Dissection *d, const Summary *s)
                first_step ? first_step : "");
 }
 
-void verify_layers(Context *context, const Case *c, const Program *program)
+void verify_layers(Context *context, const Case *c, const Program *program, bool is_decisive)
 {
     Dissection d = {context, .model = c->model};
     Summary summary = summarize(program, estimated_sizes(program));
@@ -306,8 +306,8 @@ void verify_layers(Context *context, const Case *c, const Program *program)
 
     index_nodes(&d);
     find_cuts(&d, &program->layers, &files);
-    if (!d.in_order.count && program->layers.count)
-        report(context, SEVERITY_WARNING,
+    if (!d.in_order.count && (program->layers.count || is_decisive))
+        report(context, is_decisive ? SEVERITY_ERROR : SEVERITY_WARNING,
                "none of the reference's tensors is a layer's output\n" REMAKE_HELP);
     if (!d.in_order.count)
         return;
@@ -317,6 +317,7 @@ void verify_layers(Context *context, const Case *c, const Program *program)
     options->io_in_arena = true; /* there may be more tensors than a function can take */
     for (int s = 0; s < c->sets.count; s++)
         run_set(&d, &c->sets.items[s]);
-    show_cuts(&d, &summary);
+    if (options->per_layer)
+        show_cuts(&d, &summary);
     give_verdict(&d, &summary);
 }

@@ -5,7 +5,8 @@
 #include "driver/cases/case_folder.h"
 #include "emit/program.h"
 
-/* `program` is the case's model, compiled. The model is changed, and not for reuse. */
-void verify_layers(Context *context, const Case *c, const Program *program);
+/* `program` is the case's model, compiled. The model is changed, and not for reuse.
+ * `is_decisive`: the verdict rests on the layers, so it is an error if none can be judged. */
+void verify_layers(Context *context, const Case *c, const Program *program, bool is_decisive);
 
 #endif

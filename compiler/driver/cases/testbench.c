@@ -1,8 +1,9 @@
 #include "driver/cases/testbench.h"
 
+#include <math.h>
 #include <string.h>
 
-#include "driver/cases/case_folder.h"
+#include "driver/cases/case_settings.h"
 #include "driver/execute.h"
 
 static bool can_give(const Value *output, const Tensor *t)
@@ -20,12 +21,6 @@ static const Tensor *expected_tensor(Context *context, const Port *port, const V
 {
     Arena *arena = context->arena;
 
-    if (port->holder != HOLDS_TENSOR && port->holder != HOLDS_MAP)
-        fail(context,
-             "a test bench can't check output %s, which is a sequence or an optional\n"
-             "help: use `onnxc verify --board`",
-             quoted(arena, port->name));
-
     const Tensor *given = datum->tensors.items[0];
     const Tensor *t = is_string(given->type) && is_string(output->type)
                           ? restring(arena, given, output->type)
@@ -38,23 +33,50 @@ static const Tensor *expected_tensor(Context *context, const Port *port, const V
     return t;
 }
 
-static Trial make_trial(Context *context, const Model *model, const Program *program,
-                        const DataSet *set)
+static void require_tensors(Context *context, const Interface *interface)
+{
+    for (int i = 0; i < interface->outputs.count; i++) {
+        const Port *port = &interface->outputs.items[i];
+        if (port->holder != HOLDS_TENSOR && port->holder != HOLDS_MAP)
+            fail(context,
+                 "a test bench can't check output %s, which is a sequence or an optional\n"
+                 "help: use `onnxc verify --board`",
+                 quoted(context->arena, port->name));
+    }
+}
+
+/* A test bench can't judge layers, so it allows only a drift that a real fault would exceed. */
+static double whole_atol(Context *context, const Case *c, int output)
+{
+    Tolerance tolerance = c->tolerances[output];
+    Extent extent = expected_extent(c, output);
+
+    if (tolerance.drift <= fmax(tolerance.atol, (extent.high - extent.low) / 4))
+        return fmax(tolerance.atol, tolerance.drift);
+    report(context, SEVERITY_WARNING,
+           "rounding can move output %s as far as a fault, so the test bench may fail right code\n"
+           "help: `onnxc verify --board` judges it layer by layer",
+           quoted(context->arena, c->model->graph->outputs.items[output]->name));
+    return tolerance.atol;
+}
+
+static Trial make_trial(Context *context, const Case *c, const Program *program, const DataSet *set)
 {
     const Graph *g = program->interface.graph;
     const Tensor **tensors =
         NEW_ARRAY(context->arena, const Tensor *, g->inputs.count + g->outputs.count);
     const Tensor **outputs = tensors + g->inputs.count;
-    int32_t *dims = NEW_ARRAY(context->arena, int32_t, program->dim_fields.count);
+    int32_t *dims = NEW_ARRAY(context->arena, int32_t, program->dim_fields.count + 1);
 
-    memcpy(tensors, fit_inputs(context, program, model, set->facts, dims),
+    memcpy(tensors, fit_inputs(context, program, c->model, set->facts, dims),
            sizeof(Tensor *) * (size_t)g->inputs.count);
     for (int i = 0; i < g->outputs.count; i++)
-        outputs[i] = expected_tensor(context, &program->interface.outputs.items[i],
-                                     g->outputs.items[i], set, &set->expected[i]);
+        if (set->expected[i])
+            outputs[i] = expected_tensor(context, &program->interface.outputs.items[i],
+                                         g->outputs.items[i], set, set->expected[i]);
     for (int i = 0; i < program->dim_fields.count; i++) {
         const DimField *f = &program->dim_fields.items[i];
-        if (!f->symbol)
+        if (!f->symbol && outputs[f->output])
             dims[i] = (int32_t)outputs[f->output]->shape.dims[f->axis].constant;
     }
     return (Trial){tensors, dims};
@@ -63,13 +85,22 @@ static Trial make_trial(Context *context, const Model *model, const Program *pro
 void write_case_testbench(Context *context, Model *model, const Program *program, FILE *stream)
 {
     const Values *outputs = &program->interface.graph->outputs;
+    const OnnxValues *inputs = &model->graph->inputs;
+    int compiled_inputs = inputs->count;
     Case c = read_case(context, model, context->options->testbench);
     Trial *trials = NEW_ARRAY(context->arena, Trial, c.sets.count);
     double *rtols = NEW_ARRAY(context->arena, double, outputs->count);
+    double *atols = NEW_ARRAY(context->arena, double, outputs->count);
 
+    if (inputs->count > compiled_inputs)
+        fail(context, "the case overrides the default of input %s\nhelp: name it with --keep-input",
+             quoted(context->arena, inputs->items[compiled_inputs]->name));
+    require_tensors(context, &program->interface);
     for (int i = 0; i < c.sets.count; i++)
-        trials[i] = make_trial(context, model, program, &c.sets.items[i]);
-    for (int i = 0; i < outputs->count; i++)
-        rtols[i] = relative_tolerance(c.tolerance, outputs->items[i]->type);
-    write_testbench(program, trials, c.sets.count, rtols, c.tolerance.atol, stream);
+        trials[i] = make_trial(context, &c, program, &c.sets.items[i]);
+    for (int i = 0; i < outputs->count; i++) {
+        rtols[i] = relative_tolerance(c.tolerances[i], outputs->items[i]->type);
+        atols[i] = whole_atol(context, &c, i);
+    }
+    write_testbench(program, trials, c.sets.count, rtols, atols, stream);
 }

@@ -131,6 +131,11 @@ void parse_input(const Setting *s)
     list_add(s->arena, &s->options->inputs, ((FileOption){NULL, s->value}));
 }
 
+void parse_kept_input(const Setting *s)
+{
+    list_add(s->arena, &s->options->kept_inputs, s->value);
+}
+
 void parse_link(const Setting *s)
 {
     list_add(s->arena, &s->options->linked_sources, s->value);

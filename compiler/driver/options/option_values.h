@@ -32,6 +32,7 @@ void parse_dim(const Setting *s);
 void parse_shape(const Setting *s);
 void parse_constant(const Setting *s);
 void parse_input(const Setting *s);
+void parse_kept_input(const Setting *s);
 void parse_link(const Setting *s);
 void parse_bytes(const Setting *s);
 void parse_alignment(const Setting *s);

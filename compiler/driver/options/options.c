@@ -37,6 +37,8 @@ static const OptionRow rows[] = {
     {{"shape", "INPUT=1x3x96", "an input's shape, where the model leaves it open"},
      .parse = parse_shape},
     {{"const", "INPUT=FILE", "makes an input a compile-time constant"}, .parse = parse_constant},
+    {{"keep-input", "NAME", "keeps an input that has a default value as an argument"},
+     .parse = parse_kept_input},
     {{"max-string", "BYTES", "the longest string (default: 63, or the model's longest)"},
      parse_count,
      FIELD(max_string)},

@@ -63,6 +63,23 @@ Datum read_datum(Context *context, const char *path, Holder holder)
     return datum;
 }
 
+const char *stored_name(Context *context, const char *path)
+{
+    Context passing = *context;
+    const char *name = "";
+
+    passing.arena = inner_arena(context->arena);
+    passing.file = path;
+
+    Bytes bytes = read_file(&passing, path);
+    if (!starts_with((const char *)bytes.data, "\x93NUMPY")) {
+        const Pb__Tensor *proto = unpack_message(&passing, &pb__tensor__descriptor, bytes);
+        name = format(context->arena, "%s", proto ? or_empty(proto->name) : "");
+    }
+    arena_free(passing.arena);
+    return name;
+}
+
 static Pb__Container *new_container(Arena *arena, const char *name, int contents)
 {
     Pb__Container *proto = NEW(arena, Pb__Container);

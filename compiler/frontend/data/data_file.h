@@ -7,6 +7,8 @@
 
 /* A .pb file does not say what it holds, so `holder` does. */
 Datum read_datum(Context *context, const char *path, Holder holder);
+/* The name that a tensor's .pb file gives it, or "". */
+const char *stored_name(Context *context, const char *path);
 void write_datum(Context *context, OutputFile *file, const Datum *datum, const char *name);
 void write_npy(Context *context, OutputFile *file, const Datum *datum, const char *name);
 
