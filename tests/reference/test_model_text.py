@@ -79,7 +79,8 @@ class ModelText(ModelTest):
         """With a byte that is not UTF-8 in each é. Gives options that bound every dimension."""
         content = model_named(names)[0].SerializeToString()
         self.path.write_bytes(content.replace("é".encode(), b"\xff!"))
-        return [word for name in names if "é" not in name for word in ("--dim", f"{name}=1..3")]
+        stored = (name.replace("é", "\udcff!") for name in names)
+        return [word for name in stored for word in ("--dim", f"{name}=1..3")]
 
     def assert_printable(self, done):
         for character in set(done.stdout + done.stderr) - {"\n"}:

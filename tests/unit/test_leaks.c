@@ -47,7 +47,7 @@ static void counted_free(void *block)
 #define CASE "tests/cases/local_functions"
 
 typedef struct {
-    char source[4096];
+    char source[4096], lowered[4096];
     bool ran_out;
 } Trial;
 
@@ -60,7 +60,7 @@ static onnxc_status compile(onnxc_session *session, const Trial *trial)
 
 static onnxc_status lower(onnxc_session *session, const Trial *trial)
 {
-    return onnxc_lower(session, CASE "/model.onnx", trial->source);
+    return onnxc_lower(session, CASE "/model.onnx", trial->lowered);
 }
 
 static onnxc_status verify(onnxc_session *session, const Trial *trial)
@@ -144,6 +144,7 @@ static void any_allocation_may_fail(void **state)
     Trial trial;
 
     snprintf(trial.source, sizeof trial.source, "%s/model.c", folder);
+    snprintf(trial.lowered, sizeof trial.lowered, "%s/model.onnx", folder);
     for (int i = 0; i < COUNT_OF(uses); i++) {
         assert_int_equal(use_and_audit(uses[i], &trial, 0), ONNXC_OK);
 
