@@ -8,14 +8,10 @@ foreach(source IN LISTS unit_tests)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
-file(GLOB cases CONFIGURE_DEPENDS cases/*/model.onnx)
-list(TRANSFORM cases REPLACE "/model.onnx$" "")
-add_test(NAME cases_libtcc COMMAND onnxc verify ${cases})
-add_test(NAME cases_native COMMAND onnxc verify --target native --cc cc ${cases})
-add_test(NAME cases_cortex_m4_twins COMMAND onnxc verify --target cortex-m4 --io-in-arena ${cases})
+add_subdirectory(cases)
 
 # Each fuzz target replays what it once found, and a few ordinary inputs.
-set(model_inputs cases/*/model.onnx)
+set(model_inputs cases/traps/*/model.onnx cases/mnist_qdq_int8/model.onnx)
 set(npy_inputs ../samples/*/*.npy)
 set(templater_inputs ../codegen/kernels/*/*.in)
 foreach(target model npy templater)
@@ -28,4 +24,6 @@ add_library(mutate_model OBJECT fuzz/mutate_model.c) # so that the linter knows 
 target_link_libraries(mutate_model PRIVATE onnxc_core)
 file(GLOB drivers CONFIGURE_DEPENDS reference/machines/*.c)
 add_library(drive OBJECT ${drivers}) # likewise
-target_compile_definitions(drive PRIVATE _DEFAULT_SOURCE MEASURE=1)
+target_compile_definitions(drive PRIVATE _DEFAULT_SOURCE MEASURE=1
+  RESUME=1 GRAPH_START=1 GRAPH_END=2 FLASH_START=1 FLASH_END=2)
+target_compile_options(drive PRIVATE -Wno-unused-parameter)

@@ -1,10 +1,10 @@
-"""Counts the instructions, flash and RAM of int8 models on emulated microcontrollers.
+"""Counts the instructions, cycles, flash and RAM of int8 models on emulated microcontrollers.
 
-    microcontrollers.py MODELS             fails if a figure is over 2% worse than the recorded one
+    microcontrollers.py [MODELS]           fails if a figure is over 2% worse than the recorded one
     microcontrollers.py MODELS --record    records the figures, and redraws docs/performance.md
 
-MODELS holds the MLPerf Tiny models as case folders, from tiny_ad_int8 to tiny_wakeword_int8. The
-small networks are built here. Counts are exact, so they change only when the code does.
+MODELS holds the MLPerf Tiny models as case folders, from tiny_ad_int8 to tiny_wakeword_int8.
+Without it they are skipped. The small networks are built here. A figure changes only with the code.
 """
 
 import argparse
@@ -21,11 +21,15 @@ import onnx
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "reference"))
 import performance_page
 import quantized_networks
-from harness import onnxc
+from harness import onnxc, save_array
+from machines import Board, Call
+from machines.cases import generated, load_arrays
+from machines.measuring import measure_source
 
 RECORD = Path(__file__).with_name("microcontrollers.json")
 TOLERANCE = 1.02
 FIGURES = ["instructions", "flash_bytes", "ram_bytes"]
+CYCLES = ["cycles", "stm32l4_cycles"]
 TINY = ["kws", "vww", "resnet", "ad", "wakeword"]
 SMALL = ["lenet", "residual", "mobile", "temporal", "perceptron", "encoder_decoder", "shuffled"]
 CLANG = "clang-19 --target=arm-none-eabi -fshort-enums -isystem /usr/include/newlib"
@@ -36,12 +40,13 @@ M4 = "--board mps2-an386"
 class Build:
     options: str
     models: list
+    timed_core: str = ""  # whose cycles are estimated
 
 
 BUILDS = {
-    "cortex-m4": Build(M4, TINY + SMALL),
+    "cortex-m4": Build(M4, TINY + SMALL, "cortex-m4"),
     "cortex-m55": Build(f"--board mps3-an547 --cc '{CLANG}'", TINY),
-    "cortex-m0": Build("--board mps2-an385", TINY),
+    "cortex-m0": Build("--board mps2-an385", TINY + SMALL, "cortex-m0"),
     "rv32imc": Build("--board riscv32-virt", TINY),
     "ram": Build(f"{M4} --optimize ram", TINY),
     "flash": Build(f"{M4} --optimize flash", TINY),
@@ -50,63 +55,85 @@ for core in performance_page.CORES:
     BUILDS[f"{core}, all channels"] = Build(f"{BUILDS[core].options} --keep-dead-channels", ["vww"])
 
 
-def model_arguments(folder, scratch):
-    """What names each model, and its input, on a command line."""
-    arguments = {}
-    for name in TINY:
+def models_and_data(folder, scratch):
+    """For each name, the model and the folder that has its input."""
+    models = {}
+    for name in TINY if folder else []:
         case = folder / f"tiny_{name}_int8"
-        arguments[name] = [case / "model.onnx", "-i", case / "test_data_set_0/input_0.pb"]
+        models[name] = case / "model.onnx", case / "test_data_set_0"
     for name in SMALL:
-        network = getattr(quantized_networks, name)()
-        onnx.save(quantized_networks.quantize(network, "qdq_int8"), scratch / f"{name}.onnx")
-        arguments[name] = [scratch / f"{name}.onnx"]
-    return arguments
+        network, data = getattr(quantized_networks, name)(), scratch / name
+        data.mkdir()
+        onnx.save(quantized_networks.quantize(network, "qdq_int8"), data / "model.onnx")
+        save_array(data / "input_0.pb", network.sample()["x"])
+        models[name] = data / "model.onnx", data
+    return models
 
 
-def measure(model, options):
-    done = onnxc("bench", *model, *shlex.split(options), "--io-in-arena", "--json")
+def estimate_cycles(model, data, core):
+    calls = [Call({}, load_arrays(data, "input"), [])]
+    with generated(model, ["--target", core, "--io-in-arena"]) as source:
+        return measure_source(Board(core), source, calls, with_cycles=True).estimate.figures()
+
+
+def measure(model, data, build):
+    options = ["-i", data / "input_0.pb", *shlex.split(build.options), "--io-in-arena", "--json"]
+    done = onnxc("bench", model, *options)
     if done.returncode:
-        sys.exit(f"{model[0]} {options}: {done.stderr}")
+        sys.exit(f"{model} {build.options}: {done.stderr}")
     report = json.loads(done.stdout)
     report["ram_bytes"] += report["stack_bytes"]
-    return {key: report[key] for key in [*FIGURES, "macs"]}
+    figures = {key: report[key] for key in [*FIGURES, "macs"]}
+    return figures | (estimate_cycles(model, data, build.timed_core) if build.timed_core else {})
 
 
 def measure_all(folder, jobs):
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(jobs) as pool:
-        models = model_arguments(folder, Path(scratch))
+        models = models_and_data(folder, Path(scratch))
         pending = {
-            title: {name: pool.submit(measure, models[name], b.options) for name in b.models}
-            for title, b in BUILDS.items()
+            title: {n: pool.submit(measure, *models[n], build) for n in build.models if n in models}
+            for title, build in BUILDS.items()
         }
         return {t: {name: job.result() for name, job in row.items()} for t, row in pending.items()}
 
 
-def count_regressions(measured, recorded):
-    regressions = 0
-    for title, models in measured.items():
-        for name, figures in models.items():
-            ratios = {key: figures[key] / recorded[title][name][key] for key in FIGURES}
-            is_worse = max(ratios.values()) > TOLERANCE
-            regressions += is_worse
-            columns = (f"{key} {figures[key]:10,} {ratios[key] - 1:+6.1%}" for key in FIGURES)
-            print(f"{title:25}{name:16}", *columns, "WORSE" * is_worse, sep="  ")
-    return regressions
+def has_regressed(title, name, figures, recorded):
+    ratios = {key: figures[key] / recorded[key] for key in FIGURES + CYCLES if key in recorded}
+    is_worse = max(ratios.values()) > TOLERANCE
+    columns = (f"{key} {figures[key]:10,} {ratio - 1:+6.1%}" for key, ratio in ratios.items())
+    print(f"{title:25}{name:16}", *columns, "WORSE" * is_worse, sep="  ")
+    return is_worse
+
+
+def compare(measured, recorded):
+    """Gives how many builds got worse."""
+    verdicts = [
+        has_regressed(title, name, figures, recorded[title][name])
+        for title, models in measured.items()
+        for name, figures in models.items()
+    ]
+    failed, skipped = sum(verdicts), sum(len(b.models) for b in BUILDS.values()) - len(verdicts)
+    if skipped:
+        print("SKIP the comparison with CMSIS-NN: it needs the MLPerf Tiny models")
+    print(f"{len(verdicts) - failed} passed, {failed} failed, {skipped} skipped")
+    return failed
 
 
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("models", type=Path, metavar="MODELS")
+    parser.add_argument("models", type=Path, nargs="?", metavar="MODELS")
     parser.add_argument("--record", action="store_true")
     parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()
+    if arguments.record and not arguments.models:
+        parser.error("--record needs MODELS")
     measured = measure_all(arguments.models, arguments.jobs)
     if arguments.record:
         RECORD.write_text(json.dumps(measured, indent=1) + "\n")
         performance_page.update(measured)
-    elif regressions := count_regressions(measured, json.loads(RECORD.read_text())):
+    elif regressions := compare(measured, json.loads(RECORD.read_text())):
         sys.exit(f"{regressions} builds got worse; if that is the price of something, use --record")
 
 

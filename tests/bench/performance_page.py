@@ -68,6 +68,13 @@ def small_network_table(measured):
     return table(["network", "MACs", "instructions", "per MAC"], rows)
 
 
+def cycle_table(measured):
+    m4, m0 = measured["cortex-m4"], measured["cortex-m0"]
+    counts = {n: [m4[n]["cycles"], m4[n]["stm32l4_cycles"], m0[n]["cycles"]] for n in m4}
+    rows = [[name, *(f"{n:,}" for n in counts[name])] for name in CMSIS_NN["cortex-m4"]]
+    return table(["model", "Cortex-M4", "STM32L4", "Cortex-M0+"], rows)
+
+
 def text(x, y, words, style=""):
     return f'<text x="{x:.0f}" y="{y}"{style}>{words}</text>'
 
@@ -112,6 +119,7 @@ def update(measured):
     tables = {core: contest_table(measured, core, core) for core in CORES}
     tables |= {goal: contest_table(measured, goal, "cortex-m4") for goal in ("ram", "flash")}
     tables |= {"means": mean_table(measured), "small": small_network_table(measured)}
+    tables["cycles"] = cycle_table(measured)
     page = DOCS / "performance.md"
     pattern = r"(<!-- table: (\S+) -->\n)(?:\|.*\n)*"
     page.write_text(re.sub(pattern, lambda m: m[1] + tables[m[2]], page.read_text()))

@@ -13,9 +13,8 @@ LARGEST_SEED = 16 * 1024
 
 def models():
     """Our own, and ONNX's test of each operator."""
-    yield from ROOT.glob("tests/cases/*/model.onnx")
+    yield from ROOT.glob("tests/cases/**/model.onnx")
     yield from ROOT.glob("samples/**/*.onnx")
-    yield from ROOT.parent.glob("shared/cases/*/model.onnx")
     yield from Path(onnx.__file__).parent.glob("backend/test/data/*/*/model.onnx")
 
 

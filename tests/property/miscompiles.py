@@ -174,8 +174,9 @@ def main():
     arguments, counts = parse_arguments(), Counter(passed=0, failed=0, skipped=0)
     for done, seed in enumerate(range(arguments.first, arguments.first + arguments.count), 1):
         counts[outcome_of(seed, arguments)] += 1
-        if done % 100 == 0 or done == arguments.count:
-            print(", ".join(f"{n} {outcome}" for outcome, n in counts.items()), flush=True)
+        if done % 100 == 0 and done < arguments.count:
+            print(f"{done} done, of which {counts['failed']} failed", flush=True)
+    print(", ".join(f"{n} {outcome}" for outcome, n in counts.items()))
     return bool(counts["failed"])
 
 

@@ -21,7 +21,6 @@ import onnxruntime as ort
 from onnx import helper, numpy_helper
 
 ROOT = Path(__file__).resolve().parents[2]
-SHARED = Path(os.environ.get("ONNXC_SHARED", ROOT.parent / "shared"))
 ONNXC = os.environ.get("ONNXC", str(ROOT / "build/onnxc"))
 ROUNDS = int(os.environ.get("ONNXC_SWEEP", "1"))
 STRICT = "-std=c99 -pedantic -Wall -Wextra -Wvla -Werror"
@@ -137,7 +136,8 @@ def assert_close(got, want, rtol=1e-3, atol=1e-5):
         np.testing.assert_array_equal(got, want)
     else:
         rtol = 0 if want.dtype.kind in "iu" else rtol
-        np.testing.assert_allclose(got.astype("f8"), want.astype("f8"), rtol=rtol, atol=atol)
+        wide = "c16" if want.dtype.kind == "c" else "f8"
+        np.testing.assert_allclose(got.astype(wide), want.astype(wide), rtol=rtol, atol=atol)
 
 
 class ModelTest(unittest.TestCase):

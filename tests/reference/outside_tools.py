@@ -1,19 +1,11 @@
-"""Short forms of the checks in machines/, which return what went wrong, or ""."""
+"""Short forms of the checks in machines/. A fault is what went wrong, or ""."""
 
-import json
-import os
-import subprocess
-
-from harness import ONNXC, SHARED
 from machines import Board, Failure, Host, check_case
+from machines.cases import StoredCase
 from machines.host import CPU_FEATURES
+from machines.measuring import measure_source
 
 __all__ = ["CPU_FEATURES", "core_fault", "fault_of", "host_fault", "measure"]
-
-
-def run_tool(name, *arguments):
-    command, environment = [SHARED / "tools" / name, *arguments], os.environ | {"ONNXC": ONNXC}
-    return subprocess.run(command, capture_output=True, text=True, check=False, env=environment)
 
 
 def fault_of(machine, case, options=()):
@@ -35,6 +27,10 @@ def core_fault(case, core, compiler="gcc", flags="-O1", options=()):
     return fault_of(Board(core, compiler, flags), case, options)
 
 
-def measure(source, case, core, *options):
-    """The figures of a run on an emulated core, with `ok` and `error`."""
-    return json.loads(run_tool("mcu-measure", "--cpu", core, *options, source, case).stdout)
+def measure(source, case, core):
+    """The figures of C that is already generated, and `ok`. Wrong answers raise Failure."""
+    stored = StoredCase(case)
+    calls = stored.calls()
+    measurement = measure_source(Board(core), source, calls)
+    stored.check(calls, measurement.results)
+    return measurement.figures | {"ok": True}

@@ -4,12 +4,11 @@ import os
 import re
 import shutil
 
-from harness import SHARED, make_model, node, write_case
+from harness import make_model, node, write_case
 from outside_tools import measure
-from workspace import CASES, DIGITS_INT8, SEVEN, WAVES, WorkspaceTest
+from workspace import CASES, DIGITS_INT8, RESNET, SEVEN, WAVES, WorkspaceTest
 
 MNIST = CASES / "mnist_qdq_int8"
-KWS = SHARED / "models/tiny_kws_int8"
 BOARDS = {
     "mps2-an385": "cortex-m0",
     "mps2-an386": "cortex-m4",
@@ -38,9 +37,9 @@ class BoardTest(WorkspaceTest):
 
     def test_info_agrees_with_the_linked_image(self):
         options = ["--target", "cortex-m4"]
-        self.onnxc("verify", KWS, *options, "--board", "mps2-an386")
-        info = self.report("info", KWS / "model.onnx", *options)
-        self.onnxc(KWS / "model.onnx", *options)
+        self.onnxc("verify", RESNET, *options, "--board", "mps2-an386")
+        info = self.report("info", RESNET / "model.onnx", *options)
+        self.onnxc(RESNET / "model.onnx", *options)
         flags = "-O2 -mcpu=cortex-m4 -mthumb -nostartfiles -Wl,-e,model_run".split()
         self.tool("arm-none-eabi-gcc", *flags, "model.c", "-lm", "-o", "image")
         symbols = re.findall(r"(\w+) \w (\w+)\n", self.tool("arm-none-eabi-nm", "-S", "image"))

@@ -5,7 +5,6 @@ import re
 import numpy as np
 import onnx
 from harness import (
-    SHARED,
     STRICT_CC,
     assert_close,
     make_model,
@@ -189,8 +188,8 @@ class TestbenchTest(WorkspaceTest):
         for case, *options in (
             (CASES / "mnist_qdq_int8", "--io-in-arena"),
             (CASES / "bf16_mul",),
-            (SHARED / "models/sk_forest_zipmap", "--dim", "X_dim0=1..64"),
-            (SHARED / "models/gru_stream", "--state", "state_in=state_out"),
+            (CASES / "sk_forest_zipmap", "--dim", "X_dim0=1..64"),
+            (CASES / "gru_stream", "--state", "state_in=state_out"),
         ):
             with self.subTest(case.name):
                 self.assertRegex(self.bench(case, *options), r"^m: [1-9] passed, 0 failed\n$")

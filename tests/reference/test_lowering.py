@@ -8,7 +8,6 @@ import ml_dtypes
 import numpy as np
 import onnx
 from harness import (
-    SHARED,
     ModelTest,
     assert_close,
     generate,
@@ -21,6 +20,7 @@ from harness import (
 )
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
+from workspace import CASES
 
 PACKED = {"int2", "uint2", "int4", "uint4"}
 
@@ -298,7 +298,7 @@ class SchemaWalk(LoweringTest):
             self.assertIn(f"has one is {lowest};", self.lower(model)[0].stderr)
 
 
-class SharedModels(LoweringTest):
+class StoredModels(LoweringTest):
     def test_lowered_models_give_the_same_answers(self):
         patterns = (
             "bf16_mul*",
@@ -308,7 +308,7 @@ class SharedModels(LoweringTest):
             "local_functions",
             "external_data",
         )
-        folders = [f for pattern in patterns for f in sorted((SHARED / "models").glob(pattern))]
+        folders = [f for pattern in patterns for f in sorted(CASES.glob(pattern))]
         self.assertEqual(len(folders), 14)
         for folder in folders:
             with self.subTest(folder.name):
@@ -338,7 +338,7 @@ class SharedModels(LoweringTest):
         self.assertEqual(onnxc("check", "--strict", folder / "model.onnx").returncode, is_invalid)
 
     def test_traps_survive_a_round_trip(self):
-        for folder in sorted((SHARED / "cases").iterdir()):
+        for folder in sorted((CASES / "traps").iterdir()):
             with self.subTest(folder.name):
                 self.assertIsNotNone(self.lower(folder / "model.onnx")[1])
 

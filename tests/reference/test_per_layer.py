@@ -4,9 +4,9 @@ import shutil
 
 import numpy as np
 import onnx
-from harness import SHARED, make_model, node
+from harness import make_model, node
 from onnx import numpy_helper
-from workspace import CASES, DIGITS, DIGITS_INT8, SEVEN, WorkspaceTest
+from workspace import CASES, DIGITS, DIGITS_INT8, RESNET, SEVEN, WorkspaceTest
 
 
 def weights_by_node(model):
@@ -47,9 +47,9 @@ class PerLayerTest(WorkspaceTest):
         self.assert_blames_each(["conv1", "conv2", "dense"], "--target", "cortex-m4")
 
     def test_layers_that_run_row_by_row(self):
-        shutil.copytree(SHARED / "models/tiny_resnet_int8", self.folder / "case")
+        shutil.copytree(RESNET, self.folder / "case")
         self.make_case("case")
-        self.assert_blames_each(["Conv_10", "Conv_35"], "--optimize", "ram")
+        self.assert_blames_each(["n3", "n10"], "--optimize", "ram")
 
     def test_a_layer_within_a_function_is_a_suspect(self):
         shutil.copytree(CASES / "local_functions", self.folder / "case")

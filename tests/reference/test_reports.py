@@ -8,10 +8,9 @@ import subprocess
 import ml_dtypes
 import numpy as np
 import onnx
-from harness import ONNXC, SHARED, make_model, node, run_ort
-from workspace import BLOOM, DIGITS, DIGITS_INT8, SEVEN, WAVES, WorkspaceTest
+from harness import ONNXC, make_model, node, run_ort
+from workspace import BLOOM, DIGITS, DIGITS_INT8, RESNET, SEVEN, WAVES, WorkspaceTest
 
-RESNET = SHARED / "models/tiny_resnet_int8"
 HOSTILE = '</script><img src=x onerror="document.title=1">\x1b[31m"é'
 
 
@@ -21,6 +20,7 @@ class InfoTest(WorkspaceTest):
         macs = {layer["name"]: layer["macs"] for layer in info["layers"] if layer["macs"]}
         self.assertEqual(macs, {"conv1": 64 * 16 * 9, "conv2": 16 * 32 * 9 * 16, "dense": 128 * 10})
         self.assertEqual(info["macs"], sum(macs.values()))
+        self.assertIn("Conv+Relu", [layer["operators"] for layer in info["layers"]])
         self.assertEqual(info["weight_bytes"], sum(x["weight_bytes"] for x in info["layers"]))
         self.assertEqual(info["ram_bytes"], info["arena_bytes"] + 4 * (64 + 10))
 
@@ -45,7 +45,7 @@ class InfoTest(WorkspaceTest):
         peak = info["layers"][info["peak_layer"] - 1]
         self.assertEqual(peak["live_bytes"], max(x["live_bytes"] for x in info["layers"]))
         joins = [x for x in info["layers"] if len(x["reads"]) == 2]
-        self.assertEqual([x["operators"] for x in joins], ["Add+Relu"] * 3)
+        self.assertEqual([x["operators"] for x in joins], ["Add"] * 3)
 
     def test_the_table_shows_quantisation_and_the_peak(self):
         text = self.onnxc("info", RESNET / "model.onnx").stdout

@@ -1,12 +1,12 @@
 """--store-weights, against ONNX Runtime on weights that NumPy has rounded in the same way."""
 
 import json
+from itertools import pairwise
 
 import ml_dtypes
 import numpy as np
 import onnx
 from harness import (
-    SHARED,
     ModelTest,
     assert_close,
     make_model,
@@ -18,6 +18,7 @@ from harness import (
 )
 from onnx import numpy_helper
 from outside_tools import measure
+from quantized_networks import Network
 
 PLAIN = {"bf16": ml_dtypes.bfloat16, "fp16": np.float16}
 SCALED = {
@@ -115,19 +116,17 @@ class StoredWeights(ModelTest):
         return figures
 
     def test_fp8_shrinks_flash_and_not_ram(self):
-        original = SHARED / "models/tiny_ad_f32"
-        model = onnx.load(original / "model.onnx")
+        n, x = Network(1, 512), "x"
+        for inputs, outputs in pairwise([512, 192, 128, 192, 512]):
+            x = n("Relu", n.gemm(x, inputs, outputs))
+        model, feeds = n.model(), n.sample()
+        original = write_case(
+            self.folder / "original", model, [(feeds, run_ort(model, feeds))], atol=1e-5
+        )
         for t in model.graph.initializer:
             if len(t.dims) == 2:
                 t.raw_data = rounded(numpy_helper.to_array(t), "fp8e4m3fn").tobytes()
-        inputs = (onnx.load_tensor(path) for path in sorted(original.glob("*/input_0.pb")))
-        feeds = [{model.graph.input[0].name: numpy_helper.to_array(x)} for x in inputs]
-        case = write_case(
-            self.folder / "case",
-            model,
-            [(feed, run_ort(model, feed)) for feed in feeds],
-            **json.loads((original / "data.json").read_text()),
-        )
+        case = write_case(self.folder / "case", model, [(feeds, run_ort(model, feeds))], atol=1e-5)
         before = self.measure(original / "model.onnx", original)
         after = self.measure(original / "model.onnx", case, "--store-weights", "fp8e4m3fn")
         self.assertLess(after["flash_bytes"], 0.28 * before["flash_bytes"])

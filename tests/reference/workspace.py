@@ -13,6 +13,7 @@ SEVEN = ROOT / "samples/digits/seven.npy"
 WAVES = ROOT / "samples/gru/waves.onnx"
 BLOOM = ROOT / "samples/bloom/bloom.onnx"
 CASES = ROOT / "tests/cases"
+RESNET = CASES / "resnet_int8"
 
 
 def c_array(kind, name, array):

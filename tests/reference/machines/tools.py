@@ -1,5 +1,6 @@
 """Calls compilers and emulators."""
 
+import atexit
 import shutil
 import subprocess
 import tempfile
@@ -8,6 +9,8 @@ from functools import cache
 from pathlib import Path
 
 HERE = Path(__file__).parent
+OBJECTS = tempfile.TemporaryDirectory(prefix="onnxc-harness-")
+atexit.register(OBJECTS.cleanup)
 SECONDS = 300  # only a hang takes so long
 LEVELS = ["-O0", "-Os", "-O2", "-O3"]
 HARDENING = [
@@ -44,14 +47,9 @@ def require(*programs):
 
 
 @cache
-def object_store():
-    return tempfile.TemporaryDirectory(prefix="onnxc-harness-")
-
-
-@cache
 def harness_object(compiler, text, suffix=".c"):
     """Compiles a part of the harness, once for all models. link.ld knows it by its name."""
-    source = Path(tempfile.mkdtemp(dir=object_store().name), f"harness-part{suffix}")
+    source = Path(tempfile.mkdtemp(dir=OBJECTS.name), f"harness-part{suffix}")
     source.write_text(text)
     execute("harness", [*compiler.split(), f"-I{HERE}", "-c", source], source.parent)
     return source.with_suffix(".o")
