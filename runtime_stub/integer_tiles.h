@@ -5,14 +5,26 @@
 #include <stdint.h>
 #include <string.h>
 
-/* The assembly saves and then uses every register, so it stays off where r9 may be the static base.
- * It also needs a compiler that can leave out the stack protector's prologue. */
-#if !defined(__GNUC__) || !defined(__thumb__) || defined(__ARM_RWPI) || defined(__PIC__)
-#define OX_THUMB 0
-#elif defined(__SSP_ALL__) && !defined(__clang__) && __GNUC__ < 11
-#define OX_THUMB 0
+/* Assembly needs a compiler that can leave out the stack protector's prologue. */
+#if defined(__GNUC__) && defined(__thumb__) && \
+    (!defined(__SSP_ALL__) || defined(__clang__) || __GNUC__ >= 11)
+#define OX_HAS_ASSEMBLY 1
 #else
+#define OX_HAS_ASSEMBLY 0
+#endif
+
+#if OX_HAS_ASSEMBLY && defined(__ARM_FEATURE_MVE)
+#define OX_HELIUM_ASSEMBLY 1
+#else
+#define OX_HELIUM_ASSEMBLY 0
+#endif
+
+/* Scalar assembly saves and then uses every register, so it stays off where r9 may be the static
+ * base. */
+#if OX_HAS_ASSEMBLY && !defined(__ARM_RWPI) && !defined(__PIC__)
 #define OX_THUMB 1
+#else
+#define OX_THUMB 0
 #endif
 
 #if OX_THUMB && defined(__thumb2__) && defined(__ARM_FEATURE_DSP)

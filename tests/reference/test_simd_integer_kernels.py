@@ -15,7 +15,7 @@ from integer_layers import (
     convolve,
     random_layer,
     random_window,
-    round_half_up,
+    round_to_even,
     side_by_side,
 )
 
@@ -61,7 +61,7 @@ def mixed_layer(seed):
     bits = max(int(np.log2(sums.std() + 1)) - 8 * output_type().itemsize + 2, 2)
     operands = (layer.feed(x, True), 1, x_zero), (layer.constant(weights), 2.0**-bits, zero)
     real = layer.apply("Conv", *(layer.dequantize(*o) for o in operands), group=groups, **window)
-    layer.finish(real, round_half_up(sums, bits), output_type)
+    layer.finish(real, round_to_even(sums, bits), output_type)
     return layer
 
 

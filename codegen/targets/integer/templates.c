@@ -15,7 +15,11 @@ static void include(void *data, Text *out, const char *const *arguments, int cou
         kernel_int(k, copy_string(k->arena, arguments[i], length),
                    strtoll(arguments[i] + length + 1, NULL, 10));
     }
-    kernel_render_into(k, format(k->arena, "integer/%s", arguments[0]), out);
+    kernel_render_into(k,
+                       starts_with(arguments[0], "../")
+                           ? arguments[0] + 3
+                           : format(k->arena, "integer/%s", arguments[0]),
+                       out);
 }
 
 /* What follows an @ becomes a C comment. */

@@ -3,6 +3,7 @@
  * of filters. The sums pass through memory, to be requantised a vector at a time. */
 #include <string.h>
 
+#include "targets/integer/core.h"
 #include "targets/simd_integer/filters.h"
 
 enum {
@@ -51,6 +52,7 @@ static const char *multiplier_for(Kernel *k, int64_t pixels, int64_t vectors)
     int64_t turns = ceil_div(max64(vectors - (is_small ? 1 : MOST_UNROLLED), 0), per_turn);
     int64_t head = vectors - turns * per_turn;
 
+    set_up_templates(k);
     kernel_int(k, "HEAD", head);
     kernel_int(k, "TURNS", turns);
     kernel_int(k, "PER_TURN", per_turn);

@@ -113,7 +113,11 @@ class Board:
         """An optimisation level and some hardening."""
         own = self.core.family.firmware_flags["gcc" if self.compiler == "gcc" else "clang"]
         draw = random.Random(f"flags {seed}")
-        return replace(self, flags=draw_flags(draw, [*HARDENING, *own]))
+        flags = draw_flags(draw, [*HARDENING, *own])
+        if PIC_BASE in flags:
+            # With both, gcc 12 finds the canary through an unset register, in any C function.
+            flags = flags.replace(" -fstack-protector-all", "")
+        return replace(self, flags=flags)
 
     def command(self):
         core = self.core
