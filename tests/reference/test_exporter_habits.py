@@ -1,11 +1,7 @@
 """Patterns from real exports that have been refused or miscompiled."""
 
-import re
-import tempfile
-
 import numpy as np
-import onnx
-from harness import ModelTest, generate, make_model, node, onnxc
+from harness import ModelTest, generate, make_model, node
 from onnx import TensorProto, helper
 
 BATCH = {"options": ["--dim", "n=1..4"]}
@@ -109,11 +105,8 @@ class HabitTest(ModelTest):
         settings = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
         nodes = [node("Resize", ["x", "", "scales"], ["y"], **settings)]
         constants, x = {"scales": np.float32([1, 1, 0.6, 2])}, self.floats(1, 1, 4, 4)
-        self.check(nodes, constants, x, opset=18)
-        with tempfile.TemporaryDirectory() as folder:
-            onnx.save(make_model(nodes, {"x": x}, constants=constants), f"{folder}/model.onnx")
-            messages = onnxc("model.onnx", cwd=folder).stderr
-        self.assertEqual(re.findall(r"warning.*fractional length on axis (.)", messages), ["2"])
+        for opset in 13, 18, 19, 21:
+            self.check(nodes, constants, x, opset=opset)
 
     def test_unbind(self):
         nodes = [

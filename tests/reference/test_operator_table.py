@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from harness import ROOT, onnxc, run_onnxc
+from harness import ROOT, onnxc, run_onnxc, run_ort
 
 
 def listed_versions():
@@ -17,6 +17,16 @@ def listed_versions():
             _, name, versions, *_ = (cell.strip() for cell in row.split("|"))
             found |= {(domain, name, int(v)) for v in versions.split(", ") if v != "refused"}
     return found
+
+
+def backend_case(name):
+    """The model, its inputs and its one stored output."""
+    case = Path(onnx.__file__).parent / "backend/test/data/node" / name
+    *inputs, stored = (
+        onnx.numpy_helper.to_array(onnx.load_tensor(path))
+        for path in sorted(case.glob("test_data_set_0/*.pb"))
+    )
+    return onnx.load(case / "model.onnx"), inputs, stored
 
 
 class OperatorTableTest(unittest.TestCase):
@@ -32,12 +42,7 @@ class OperatorTableTest(unittest.TestCase):
 
     def test_the_exact_answer_fails_the_excused_cases(self):
         for name in ("test_dft_inverse", "test_dft_inverse_opset19"):
-            case = Path(onnx.__file__).parent / "backend/test/data/node" / name
-            model = onnx.load(case / "model.onnx")
-            *inputs, stored = (
-                onnx.numpy_helper.to_array(onnx.load_tensor(path))
-                for path in sorted(case.glob("test_data_set_0/*.pb"))
-            )
+            model, inputs, stored = backend_case(name)
             exact = np.fft.ifft(inputs[0].astype("f8") @ [1, 1j], axis=1)
             exact = np.stack([exact.real, exact.imag], -1)
             self.assertFalse(np.allclose(exact, stored, rtol=1e-3, atol=1e-7))
@@ -45,3 +50,13 @@ class OperatorTableTest(unittest.TestCase):
 
             feeds = {v.name: array for v, array in zip(model.graph.input, inputs, strict=True)}
             np.testing.assert_allclose(run_onnxc(model, feeds)[0], exact, rtol=1e-3, atol=1e-7)
+
+    def test_onnx_runtime_fails_the_excused_resize_cases(self):
+        for mode in "linear", "cubic":
+            model, inputs, stored = backend_case(
+                f"test_resize_downsample_scales_{mode}_align_corners"
+            )
+            feeds = {v.name: array for v, array in zip(model.graph.input, inputs, strict=True)}
+            (want,) = run_ort(model, feeds)
+            self.assertFalse(np.allclose(want, stored, rtol=1e-3, atol=1e-7))
+            np.testing.assert_allclose(run_onnxc(model, feeds)[0], want, rtol=1e-5)

@@ -66,26 +66,11 @@ static Method read_method(Op *op)
     return method;
 }
 
-/* The last output position, or 1 if that is less. From opset 19 on, ONNX takes it from the length
- * that a scale gives before rounding. */
+/* The last output position, or 1 if that is less. It comes from the rounded length, as in PyTorch
+ * and ONNX Runtime, so that the last sample lies on the corner. */
 static Value *last_position(Op *op, const Stretch *s)
 {
-    Value *length = s->is_scaled && op->version >= 19 ? multiply(s->scale, as_float(op->m, s->from))
-                                                      : as_float(op->m, s->to);
-
-    return with_number(S_MAX, with_number(S_SUB, length, 1), 1);
-}
-
-static void warn_if_fractional(Op *op, const Stretch *s)
-{
-    float length = (float)s->known_scale * (float)(is_fixed(s->from) ? s->from.constant : 1);
-
-    if (s->is_scaled && op->version >= 19 && length != floorf(length))
-        report(op->m->context, SEVERITY_WARNING,
-               "it aligns corners to a fractional length on axis %d, as ONNX's tests do, while "
-               "ONNX Runtime and PyTorch round that length down\n"
-               "help: for their answer, resize to a size and not by a scale, or export at opset 18",
-               s->axis);
+    return with_number(S_MAX, with_number(S_SUB, as_float(op->m, s->to), 1), 1);
 }
 
 static Value *unless_single(Op *op, const Stretch *s, Value *usual, Value *for_single)
@@ -113,7 +98,6 @@ static Value *coordinates(Op *op, const Stretch *s, Mapping mapping)
     if (mapping == ASYMMETRIC)
         return divide(at, s->scale);
     if (mapping == ALIGN_CORNERS) {
-        warn_if_fractional(op, s);
         at = multiply(at, with_number(S_SUB, size, 1));
         return divide(at, last_position(op, s));
     }

@@ -146,17 +146,13 @@ def gives_whole_lengths(x, scales):
 
 
 def departs_from_onnx(g, x, settings):
-    """Whether ONNX Runtime would. It does not crop an axis that keeps its size, and it aligns
-    corners to the rounded length, where the backend cases of opset 19 take the exact one."""
-    mapping = settings["coordinate_transformation_mode"]
-    if mapping not in TO_THE_CORNERS:
+    """Whether ONNX Runtime would: it does not crop an axis that keeps its size."""
+    if settings["coordinate_transformation_mode"] != "tf_crop_and_resize":
         return False
-    is_whole = gives_whole_lengths(x, settings["scales"])
-    g.require(is_whole or (g.opset >= 19 and mapping == "align_corners"))
-    departs = mapping == "tf_crop_and_resize" or not is_whole
-    if departs:  # onnx.reference is slow, and finds coordinates in double where others use float
-        g.require(x.arrays[0].size < 100 and x.dtype == np.float32)
-    return departs
+    # onnx.reference is slow, finds coordinates in double, and does not round the output's length.
+    g.require(gives_whole_lengths(x, settings["scales"]))
+    g.require(x.arrays[0].size < 100 and x.dtype == np.float32)
+    return True
 
 
 def resize(g):
