@@ -2,6 +2,7 @@
 #include "decompose/support/formulas.h"
 #include "decompose/support/heads.h"
 #include "decompose/support/sizes.h"
+#include "ir/magnitudes.h"
 
 enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, KEY_COUNTS };
 
@@ -18,11 +19,20 @@ static Value *heads_input(Op *op, int index, const char *attribute)
     return x;
 }
 
+/* ONNX scales each operand by the factor's root, to keep their product in range. A mild factor goes
+ * on the scores instead, where it costs less. */
 static Value *scaled_scores(Op *op, Value *queries, Value *keys)
 {
-    Value *scores = grouped_product(op, queries, swap_axes(keys, 2, 3));
+    double factor = attr_float_or(op, "scale", 0);
 
-    return scale_for_head(scores, attr_float_or(op, "scale", 0), queries->shape.dims[3]);
+    if (factor > 0 && !is_mild_factor(factor)) {
+        queries = scale(queries, sqrt(factor));
+        keys = scale(keys, sqrt(factor));
+        factor = 1;
+    }
+
+    Value *scores = grouped_product(op, queries, swap_axes(keys, 2, 3));
+    return scale_for_head(scores, factor, queries->shape.dims[3]);
 }
 
 /* Keys or values, after those of earlier runs. They are also an output. */

@@ -1,6 +1,7 @@
 /* Normalisations. Statistics are always in float or double, so stash_type changes nothing. */
 #include "decompose/support/formulas.h"
 #include "decompose/support/sizes.h"
+#include "ir/magnitudes.h"
 
 static unsigned axes_from(const Value *x, int first)
 {
@@ -77,6 +78,22 @@ static bool gives_statistics(const Op *op)
 }
 
 /* Before opset 14, a node trains if it has the outputs for that. */
+/* Whether the constants would leave the type's range if they were made one factor and one term. */
+static bool has_extreme_statistics(Op *op, Value *gain, Value *centre, Value *variance)
+{
+    if (!is_made_of_constants(gain) || !is_made_of_constants(centre) ||
+        !is_made_of_constants(variance))
+        return false;
+
+    double epsilon = attr_float(op, "epsilon");
+    Magnitudes spread = magnitudes_of(variance), gains = magnitudes_of(gain);
+    Magnitudes inverse = {1 / sqrt(spread.greatest + epsilon),
+                          1 / sqrt(epsilon > 0 ? epsilon : spread.least)};
+    return !can_scale(gain->type, gains, inverse) ||
+           gains.greatest * inverse.greatest * magnitudes_of(centre).greatest >
+               type_largest(gain->type);
+}
+
 static void decompose_batch_normalization(Op *op)
 {
     Value *x = input(op, 0), *centre = channel_input(op, 3, x), *variance = channel_input(op, 4, x);
@@ -89,8 +106,13 @@ static void decompose_batch_normalization(Op *op)
     }
 
     Value *gain = channel_input(op, 1, x), *bias = channel_input(op, 2, x);
-    gain = divide(gain, deviation_from_variance(op, variance));
-    bias = subtract(bias, multiply(centre, gain));
+    Value *deviation = deviation_from_variance(op, variance);
+    if (has_extreme_statistics(op, gain, centre, variance)) {
+        x = divide(subtract(x, centre), deviation);
+    } else {
+        gain = divide(gain, deviation);
+        bias = subtract(bias, multiply(centre, gain));
+    }
     set_output(op, 0, add(multiply(x, gain), bias));
     ignore_attr(op, "momentum");
     if (gives_statistics(op)) {

@@ -1,9 +1,9 @@
 /* (x * W + b) * s -> x * (W * s) + b * s, and (x * W + b) + t -> x * W + (b + t)
  *
  * for constants s and t that vary only along the output channels. This folds BatchNormalization
- * and biases into the layer before them. Results differ only by rounding. */
-#include <math.h>
-
+ * and biases into the layer before them. Results differ only by rounding, since nothing is folded
+ * that could overflow or underflow. */
+#include "ir/magnitudes.h"
 #include "opt/passes.h"
 #include "opt/rewrite.h"
 
@@ -16,11 +16,6 @@ static Value *channel_constant(Value *operand)
     if (!is_fixed(channels) || !is_constant(compact) ||
         !dim_is(element_count(sub_shape(compact->shape, 0, -1)), 1))
         return NULL;
-
-    const Tensor *t = known_tensor(compact);
-    for (int64_t i = 0; i < tensor_count(t); i++)
-        if (!isfinite(tensor_number(t, i)))
-            return NULL; /* 0 * inf would turn up in other places */
     return broadcast_to(reshape(compact, SHAPE(dim_at(compact->shape, -1))), SHAPE(channels));
 }
 
@@ -46,12 +41,25 @@ static Value *scale_weights(Value *weights, Value *factors)
     return dequantize(parts[0], multiply(parts[1], factors), parts[2]);
 }
 
+static bool stays_in_range(const Node *layer, ScalarOp op, const Value *operand)
+{
+    const Value *bias = layer->in[IN_BIAS];
+    Magnitudes given = magnitudes_of(operand),
+               biases = bias ? magnitudes_of(bias) : (Magnitudes){0};
+
+    if (op != S_MUL)
+        return biases.greatest + given.greatest <= type_largest(operand->type);
+    return can_scale(operand->type, magnitudes_of(layer->in[IN_WEIGHTS]), given) &&
+           (!bias || can_scale(operand->type, biases, given));
+}
+
 static Value *fold_operand(const Node *layer, ScalarOp op, Value *operand)
 {
     Value *weights = layer->in[IN_WEIGHTS], *bias = layer->in[IN_BIAS];
     Value *vector = channel_constant(operand);
 
-    if (!vector || !is_made_of_constants(weights) || (bias && !is_made_of_constants(bias)))
+    if (!vector || !is_made_of_constants(weights) || (bias && !is_made_of_constants(bias)) ||
+        !stays_in_range(layer, op, operand))
         return NULL;
     if (op == S_MUL) {
         weights = scale_weights(

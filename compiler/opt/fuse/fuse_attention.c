@@ -4,6 +4,7 @@
  * the output is laid out as its reader wants it, so nothing is transposed. Results differ only by
  * rounding. */
 #include "ir/attention.h"
+#include "ir/magnitudes.h"
 #include "opt/fuse/fusion.h"
 #include "opt/layout/views.h"
 #include "opt/passes.h"
@@ -60,7 +61,8 @@ static Value *take_factor(Match *match, Value *x, double *factor)
     if (!n || n->expr->count != 3 || last_step(n->expr)->op != S_MUL)
         return x;
     for (int i = 0; i < 2; i++) {
-        if (n->expr->items[i].op != S_CONSTANT || n->expr->items[1 - i].op != S_INPUT)
+        if (n->expr->items[i].op != S_CONSTANT || n->expr->items[1 - i].op != S_INPUT ||
+            !is_mild_factor(n->expr->items[i].constant.f))
             continue;
         *factor *= n->expr->items[i].constant.f;
         list_add(match->arena, &match->absorbed, n);

@@ -5,6 +5,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "ir/magnitudes.h"
 #include "opt/layout/views.h"
 #include "opt/passes.h"
 
@@ -89,14 +90,35 @@ static Tensor *encode(Arena *arena, const float *weights, const Tensor *scales, 
     return t;
 }
 
-static bool is_in_range(const Tensor *t, const Format *format)
+/* A scale must be a normal float, and so must a weight that has none. */
+static bool is_in_range(const Value *weights, ElemType type, bool is_scaled)
 {
-    double largest = format->is_scaled ? FLT_MAX : type_largest(format->type);
+    double greatest = magnitudes_of(weights).greatest, largest = type_largest(type);
 
-    for (int64_t i = 0, count = tensor_count(t); i < count; i++)
-        if (!(fabsf(((const float *)t->data)[i]) <= largest))
-            return false;
-    return true;
+    return greatest <= (is_scaled ? FLT_MAX : largest) &&
+           (greatest == 0 || greatest / (is_scaled ? largest : 1) >= FLT_MIN);
+}
+
+/* Whether all the weights of some output, or all those of some input, are subnormal in fp16. Single
+ * ones do no harm, as they err by less than the rounding of their neighbours. */
+static bool underflows_fp16(Arena *arena, const float *weights, const Tensor *scales,
+                            const Grouping *g)
+{
+    int64_t channels = g->outer * g->inner;
+    float *largest = NEW_ARRAY(arena, float, channels + g->depth), *of_inputs = largest + channels;
+
+    for (int64_t row = 0; row < g->outer * g->depth; row++) {
+        float *of_input = &of_inputs[row % g->depth];
+        for (int64_t i = 0, channel = row / g->depth * g->inner; i < g->inner; i++, channel++) {
+            float x = fabsf(*weights++) / (scales ? ((float *)scales->data)[channel] : 1);
+            largest[channel] = fmaxf(largest[channel], x);
+            *of_input = fmaxf(*of_input, x);
+        }
+    }
+    for (int64_t i = 0; i < channels + g->depth; i++)
+        if (largest[i] > 0 && largest[i] < 0x1p-14f)
+            return true;
+    return false;
 }
 
 /* NULL if the weights are better left as they are. */
@@ -105,12 +127,17 @@ static Value *store(const Format *format, Value *weights, bool has_channels_firs
     Module *m = module_of(weights);
     Grouping g = group_weights(m->context, weights->shape, has_channels_first, format->block);
     const Tensor *t = known_tensor(weights);
+    bool is_faint_fp16 =
+        format->type == TYPE_FLOAT16 && underflows_fp16(m->arena, t->data, NULL, &g);
+    bool is_scaled = format->is_scaled || is_faint_fp16;
 
-    if ((format->is_scaled && g.depth < FEWEST_PER_SCALE) || !is_in_range(t, format))
+    if ((is_scaled && g.depth < FEWEST_PER_SCALE) || !is_in_range(weights, format->type, is_scaled))
         return NULL;
 
-    const Tensor *scales =
-        format->is_scaled ? choose_scales(m->arena, t->data, &g, format->type) : NULL;
+    const Tensor *scales = is_scaled ? choose_scales(m->arena, t->data, &g, format->type) : NULL;
+    if (is_faint_fp16 && underflows_fp16(m->arena, t->data, scales, &g))
+        return NULL;
+
     Value *q = constant(m, encode(m->arena, t->data, scales, &g, format->type));
     Value *scale = scales ? constant(m, scales) : NULL;
     q->name = weights->name;
