@@ -27,6 +27,8 @@ Value *dimension(Module *m, ElemType type, Dim size);
 
 /* Checks (build/sources.c) */
 
+/* As `fail`, for shapes that don't fit. Within a branch, it records m->misfit and is no error. */
+_Noreturn void fail_to_fit(Module *m, const char *format, ...) PRINTF_LIKE(2);
 /* Returns whichever of the two is simpler. `what` is a plural, such as "inner dimensions". */
 Dim require_equal(Module *m, Dim a, Dim b, const char *what);
 void require_at_most(Module *m, Dim a, Dim b, Status status, const char *what);
@@ -141,6 +143,8 @@ typedef struct {
 } Body;
 
 Body begin_body(Module *m);
+/* Moves the nodes of a body without inputs to the end of the graph around it. */
+void inline_body(Body body);
 void end_body(Body body, const Values *outputs);
 /* Where the branches' sizes differ, the result has a new symbol. */
 Node *if_else(Value *condition, Graph *then_body, Graph *else_body);

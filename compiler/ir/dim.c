@@ -3,63 +3,6 @@
 
 #include "ir/dim_expr.h"
 
-enum { MOST_TERMS = 64, DEEPEST_PROOF = 4 };
-
-/* A polynomial being built. */
-typedef struct {
-    DimPool *pool;
-    int64_t constant;
-    int count;
-    Term terms[MOST_TERMS];
-} Sum;
-
-static bool is_unbounded(int64_t a)
-{
-    return a == DIM_UNBOUNDED || a <= -DIM_UNBOUNDED;
-}
-
-static int64_t saturating_add(int64_t a, int64_t b)
-{
-    int64_t sum;
-
-    if (__builtin_add_overflow(a, b, &sum))
-        return a > 0 ? DIM_UNBOUNDED : -DIM_UNBOUNDED;
-    return sum;
-}
-
-static int64_t saturating_mul(int64_t a, int64_t b)
-{
-    int64_t product;
-
-    if (__builtin_mul_overflow(a, b, &product))
-        return (a > 0) == (b > 0) ? DIM_UNBOUNDED : -DIM_UNBOUNDED;
-    return product;
-}
-
-/* A bound that has saturated stays saturated. */
-static int64_t add_bounds(int64_t a, int64_t b)
-{
-    return is_unbounded(a) ? a : is_unbounded(b) ? b : saturating_add(a, b);
-}
-
-static int64_t floor_div(int64_t a, int64_t b)
-{
-    b = max64(b, 1);
-    return a / b - (a % b < 0);
-}
-
-void term_bounds(const Term *term, int64_t *low, int64_t *high)
-{
-    *low = *high = term->coefficient;
-    for (int i = 0; i < MOST_FACTORS && term->factors[i]; i++) {
-        const Factor *f = term->factors[i];
-        int64_t a = saturating_mul(*low, f->low), b = saturating_mul(*low, f->high);
-        int64_t c = saturating_mul(*high, f->low), d = saturating_mul(*high, f->high);
-        *low = min64(min64(a, b), min64(c, d));
-        *high = max64(max64(a, b), max64(c, d));
-    }
-}
-
 static int compare_terms(const void *left, const void *right)
 {
     const Term *a = left, *b = right;
@@ -77,7 +20,7 @@ _Noreturn static void too_complex(DimPool *pool)
                         "help: fix some of them, as in --dim NAME=16");
 }
 
-static void add_term(Sum *sum, Term term)
+void add_term(Sum *sum, Term term)
 {
     if (!term.factors[0]) {
         sum->constant = saturating_add(sum->constant, term.coefficient);
@@ -105,6 +48,30 @@ static Term term_at(Dim d, int i)
     return d.expr && i < d.expr->count ? d.expr->terms[i] : (Term){.coefficient = d.constant};
 }
 
+static int64_t length_of(const Factor *f)
+{
+    return f->symbol ? 1 : saturating_add(saturating_add(dim_length(f->a), dim_length(f->b)), 1);
+}
+
+int64_t dim_length(Dim d)
+{
+    return d.expr ? d.expr->length : 0;
+}
+
+bool dim_is_long(Dim d, int64_t most)
+{
+    bool has_product = false;
+
+    for (int i = 0; i + 1 < term_count(d); i++) {
+        const Term *term = &d.expr->terms[i];
+        has_product |= term->factors[1] != NULL;
+        for (int j = 0; j < MOST_FACTORS && term->factors[j]; j++)
+            if (length_of(term->factors[j]) > most)
+                return true;
+    }
+    return !has_product && dim_length(d) > most;
+}
+
 static Dim finish(Sum *sum)
 {
     DimPool *pool = sum->pool;
@@ -122,13 +89,11 @@ static Dim finish(Sum *sum)
     if (!expr) {
         Arena *arena = pool->context->arena;
         expr = NEW(arena, DimExpr);
-        *expr = (DimExpr){pool, count, arena_copy(arena, sum->terms, 1, bytes), 0, 0};
-        for (int i = 0; i < count; i++) {
-            int64_t low, high;
-            term_bounds(&expr->terms[i], &low, &high);
-            expr->low = add_bounds(expr->low, low);
-            expr->high = add_bounds(expr->high, high);
-        }
+        *expr = (DimExpr){pool, count, .terms = arena_copy(arena, sum->terms, 1, bytes)};
+        for (int i = 0; i < count; i++)
+            for (int j = 0; j < MOST_FACTORS && expr->terms[i].factors[j]; j++)
+                expr->length = saturating_add(expr->length, length_of(expr->terms[i].factors[j]));
+        find_bounds(expr);
         table_insert(arena, &pool->interned, expr->terms, bytes, expr);
     }
     return (Dim){sum->constant, expr};
@@ -167,22 +132,53 @@ static Dim dim_of_factor(DimPool *pool, Factor wanted)
     return dim_of_term(pool, (Term){1, {factor}});
 }
 
-Dim new_symbol(DimPool *pool, const char *name, int64_t low, int64_t high)
+static Dim add_symbol(DimPool *pool, const char *name, int64_t low, int64_t high, Dim meaning)
 {
     Symbol *symbol = NEW(pool->context->arena, Symbol);
 
     *symbol = (Symbol){.name = name, .index = pool->symbols.count, .low = low, .high = high};
     list_add(pool->context->arena, &pool->symbols, symbol);
-    return dim_of_factor(pool, (Factor){FACTOR_SYMBOL, .symbol = symbol, .low = low, .high = high});
+    return dim_of_factor(
+        pool, (Factor){FACTOR_SYMBOL, .symbol = symbol, .a = meaning, .low = low, .high = high});
+}
+
+Dim new_symbol(DimPool *pool, const char *name, int64_t low, int64_t high)
+{
+    return add_symbol(pool, name, low, high, dim(0));
+}
+
+Dim new_symbol_for(Dim d, const char *name)
+{
+    return add_symbol(d.expr->pool, name, dim_low(d), dim_high(d), d);
+}
+
+/* The f of d = f + constant, or NULL. */
+static const Factor *sole_factor(Dim d)
+{
+    const Term *term = d.expr && d.expr->count == 1 ? d.expr->terms : NULL;
+
+    return term && term->coefficient == 1 && !term->factors[1] ? term->factors[0] : NULL;
 }
 
 Symbol *dim_symbol(Dim d)
 {
-    if (!d.expr || d.constant || d.expr->count > 1)
-        return NULL;
+    const Factor *f = d.constant ? NULL : sole_factor(d);
 
-    const Term *term = d.expr->terms;
-    return term->coefficient == 1 && !term->factors[1] ? term->factors[0]->symbol : NULL;
+    return f ? f->symbol : NULL;
+}
+
+int64_t dim_spacing(Dim d)
+{
+    int64_t common = 0;
+
+    for (int i = 0; i + 1 < term_count(d); i++) {
+        for (int64_t next = llabs(max64(d.expr->terms[i].coefficient, -DIM_UNBOUNDED)); next;) {
+            int64_t rest = common % next;
+            common = next;
+            next = rest;
+        }
+    }
+    return common;
 }
 
 Dim dim_add(Dim a, Dim b)
@@ -348,6 +344,12 @@ static Dim extreme(FactorKind kind, Dim a, Dim b)
         return kind == FACTOR_MIN ? a : b;
     if (always_at_most(b, a))
         return kind == FACTOR_MIN ? b : a;
+
+    /* max(max(x, j) + c, k) = max(x + c, k) if k >= j + c, and likewise for min. */
+    const Factor *inner = b.expr ? NULL : sole_factor(a);
+    if (inner && inner->kind == kind && !inner->b.expr &&
+        pick(saturating_add(inner->b.constant, a.constant), b.constant) == b.constant)
+        return extreme(kind, dim_plus(inner->a, a.constant), b);
     return dim_of_factor(a.expr ? a.expr->pool : b.expr->pool,
                          (Factor){kind, .a = a.expr ? a : b, .b = a.expr ? b : a,
                                   .low = pick(dim_low(a), dim_low(b)),
@@ -362,55 +364,6 @@ Dim dim_min(Dim a, Dim b)
 Dim dim_max(Dim a, Dim b)
 {
     return extreme(FACTOR_MAX, a, b);
-}
-
-int64_t dim_low(Dim d)
-{
-    return d.expr ? add_bounds(d.expr->low, d.constant) : d.constant;
-}
-
-int64_t dim_high(Dim d)
-{
-    return d.expr ? add_bounds(d.expr->high, d.constant) : d.constant;
-}
-
-/* Intervals lose what ties a factor to its operands, so try again with an operand in its place. */
-static bool never_negative(Dim d, int depth)
-{
-    if (dim_low(d) >= 0)
-        return true;
-    for (int i = 0; depth < DEEPEST_PROOF && dim_high(d) >= 0 && i < d.expr->count; i++) {
-        Term term = d.expr->terms[i];
-        const Factor *f = term.factors[0];
-        int64_t c = term.coefficient;
-        if (term.factors[1] || f->kind == FACTOR_SYMBOL || (f->kind == FACTOR_DIV && f->b.expr))
-            continue;
-
-        Dim rest = dim_sub(d, dim_of_term(d.expr->pool, term));
-        if (f->kind == FACTOR_DIV) { /* a - b < b * (a / b) <= a */
-            Dim worst = c > 0 ? dim_plus(f->a, 1 - f->b.constant) : f->a;
-            return never_negative(dim_add(dim_mul(rest, f->b), dim_times(worst, c)), depth + 1);
-        }
-
-        bool with_a = never_negative(dim_add(rest, dim_times(f->a, c)), depth + 1);
-        bool with_b = never_negative(dim_add(rest, dim_times(f->b, c)), depth + 1);
-        return (c > 0) == (f->kind == FACTOR_MAX) ? with_a || with_b : with_a && with_b;
-    }
-    return false;
-}
-
-bool always_at_most(Dim a, Dim b)
-{
-    if (dim_high(a) <= dim_low(b))
-        return true;
-    return dim_low(a) <= dim_high(b) && never_negative(dim_sub(b, a), 0);
-}
-
-bool never_equal(Dim a, Dim b)
-{
-    if (!a.expr && !b.expr)
-        return a.constant != b.constant;
-    return always_at_most(dim_plus(a, 1), b) || always_at_most(dim_plus(b, 1), a);
 }
 
 bool dim_uses_symbols(Dim d, int first, int end)

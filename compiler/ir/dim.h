@@ -53,6 +53,9 @@ static inline bool dim_is(Dim d, int64_t constant)
 }
 
 Dim new_symbol(DimPool *pool, const char *name, int64_t low, int64_t high);
+/* A symbol that stands for `d`, which is not fixed. The caller sets it, and proofs see through it.
+ */
+Dim new_symbol_for(Dim d, const char *name);
 /* The symbol that `d` is, or NULL if it is anything else. */
 Symbol *dim_symbol(Dim d);
 
@@ -77,11 +80,17 @@ int64_t dim_high(Dim d);
 bool always_at_most(Dim a, Dim b);
 bool never_equal(Dim a, Dim b);
 
+/* The greatest common divisor of the coefficients: its values lie a multiple of that apart. */
+int64_t dim_spacing(Dim d);
+/* How many symbols and operations it takes to write it out. */
+int64_t dim_length(Dim d);
+/* Whether it is longer than `most`. A product is judged by its longest factor. */
+bool dim_is_long(Dim d, int64_t most);
 /* Whether it involves a symbol whose index is in [first, end). */
 bool dim_uses_symbols(Dim d, int first, int end);
 /* The value, given each symbol's by its index. */
 int64_t dim_evaluate(Dim d, const int64_t *symbols);
-/* For messages, as in "2 * seq + 1". */
+/* For messages, as in "2 * seq + 1". A long one is given by its bounds, as in "0..40". */
 const char *dim_text(Arena *arena, Dim d);
 /* As a C expression that is safe inside any other, given each symbol's by its index. */
 const char *dim_code(Arena *arena, Dim d, const char *const *symbols);

@@ -72,8 +72,11 @@ static void print_dim(Text *text, Dim d, const char *const *symbols, bool as_ope
 
 const char *dim_text(Arena *arena, Dim d)
 {
+    enum { LONGEST = 8 };
     Text text = new_text(arena);
 
+    if (dim_length(d) > LONGEST)
+        return format(arena, "%" PRId64 "..%" PRId64, dim_low(d), dim_high(d));
     print_dim(&text, d, NULL, false);
     return text.data;
 }

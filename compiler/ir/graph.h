@@ -106,6 +106,12 @@ typedef struct {
     void *data;
 } Evaluator;
 
+/* Why a branch can't run at the given sizes. */
+typedef struct {
+    const Origin *origin;
+    const char *message; /* NULL while it fits */
+} Misfit;
+
 struct Module {
     Context *context;
     Arena *arena;
@@ -114,6 +120,7 @@ struct Module {
     Graph *building; /* where new nodes go */
     int value_count;
     Evaluator evaluator;
+    Misfit *misfit;     /* while a branch is being built that may never be taken; else NULL */
     bool has_byte_conv; /* the target does it faster than a conv of floats */
     struct {
         int count;

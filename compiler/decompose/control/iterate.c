@@ -23,9 +23,10 @@ typedef struct {
 typedef struct {
     Op *op;
     const LoopPlan *plan;
-    int first_local;    /* symbols from this index on belong to the loop */
-    const Dim *count;   /* the limit, if it is a size */
-    int64_t most_steps; /* 0 while nothing needs a bound */
+    int first_local;       /* symbols from this index on belong to the loop */
+    const Dim *count;      /* the limit, if it is a size */
+    int64_t most_steps;    /* 0 while nothing needs a bound */
+    int64_t counted_steps; /* the bound that the condition gives, or 0 */
     OpenStep *open_step;
     Form *forms;
     Values initial;
@@ -49,6 +50,10 @@ static bool bound_steps(Looper *l)
 
     if (l->most_steps)
         return false;
+    if (l->counted_steps && l->counted_steps <= LARGEST_TAME_SIZE) {
+        l->most_steps = l->counted_steps;
+        return true;
+    }
     l->most_steps = DEFAULT_ITERATIONS;
     if (sample && !l->op->m->context->options->keeps_capacities && tensor_count(sample) == 1 &&
         tensor_int(sample, 0) <= MOST_SAMPLE_ITERATIONS)
@@ -230,6 +235,7 @@ static bool widen_sizes(Looper *l, const Values *next)
 
 static bool needs_more_room(Looper *l, Attempt *a)
 {
+    l->counted_steps = a->iteration.counted_steps;
     if ((a->iteration.stacked.count || l->open_step->decides_size) && bound_steps(l))
         return true;
     if (widen_forms(l, &a->iteration, a->body.outer))

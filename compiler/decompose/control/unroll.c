@@ -67,6 +67,7 @@ static void build_later_step(Op *op, Iteration *it, const void *data)
     later.step = dimension(op->m, TYPE_INT64, later.position);
     p->whole->build_body(op, &later, p->whole->data);
     it->goes_on = later.goes_on;
+    it->counted_steps = later.counted_steps;
     it->stacked = later.stacked;
 }
 

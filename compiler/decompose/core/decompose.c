@@ -56,6 +56,7 @@ static void decompose_node(void *data)
     op->version = node->schema->since;
     op->variant = op->row->variant;
     op->attribute_is_read = NEW_ARRAY(op->arena, bool, node->attributes.count);
+    follow_open_ranks(op);
     op->row->decompose(op);
     check_attributes_were_read(op);
     for (int i = 0; i < node->outputs.count; i++)
@@ -84,6 +85,7 @@ static void decompose_graph(Decomposer *d, const OnnxGraph *graph)
                 d->bindings[node->outputs.items[k]->id] = (Binding){0};
     }
     require_bound(d, &graph->outputs);
+    require_closed_ranks(d, &graph->outputs);
 }
 
 const Binding *decompose_subgraph(Op *op, const OnnxGraph *graph, const Binding *inputs)
@@ -106,6 +108,7 @@ Interface decompose_model(Module *m, const Model *model, const InputFacts *facts
     int errors = m->context->errors;
 
     d.bindings = NEW_ARRAY(m->arena, Binding, model->value_count);
+    d.open_ranks = NEW_ARRAY(m->arena, OpenRank, model->value_count);
     d.string_type = choose_string_type(&d);
     bind_inputs(&d);
     decompose_graph(&d, model->graph);

@@ -4,6 +4,7 @@
 
 #include "decompose/core/decompose.h"
 #include "decompose/core/op.h"
+#include "decompose/core/open_rank.h"
 
 /* The step of a loop that has no bound so far. */
 typedef struct {
@@ -15,10 +16,12 @@ struct Decomposer {
     Module *m;
     const Model *model;
     const InputFacts *facts;
-    Binding *bindings; /* by OnnxValue.id; all zero after an error */
-    Table rows;        /* by schema */
-    Table symbols;     /* input dimensions, by name */
-    Table tied_inputs; /* those whose sample values went into the graph */
+    Binding *bindings;    /* by OnnxValue.id; all zero after an error */
+    Table rows;           /* by schema */
+    Table symbols;        /* input dimensions, by name */
+    Table tied_inputs;    /* those whose sample values went into the graph */
+    Table named_sizes;    /* the symbols for long sizes, by expression and graph */
+    OpenRank *open_ranks; /* by OnnxValue.id */
     ElemType string_type;
     bool has_noted_capacity;
     LIST(OpenStep *) open_steps;

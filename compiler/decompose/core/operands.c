@@ -1,5 +1,6 @@
 /* An operator's inputs and outputs, and the checks that most operators share. */
 #include "decompose/core/decomposer.h"
+#include "decompose/support/long_sizes.h"
 
 int input_count(const Op *op)
 {
@@ -74,7 +75,7 @@ void set_output(Op *op, int index, Value *v)
         refuse(op,
                "its output has rank %d, over the limit of %d\nhelp: merge some axes with Reshape",
                v->shape.rank, MAX_MODEL_RANK);
-    v = cast(v, output_type(op, index));
+    v = with_short_sizes(op, cast(v, output_type(op, index)));
     if (!v->name)
         v->name = op->node->outputs.items[index]->name;
     set_output_binding(op, index, (Binding){.tensor = v});
@@ -83,10 +84,11 @@ void set_output(Op *op, int index, Value *v)
 int valid_axis(Op *op, int64_t axis, int rank)
 {
     if (!rank)
-        refuse(op, "there is no axis %" PRId64 " in a scalar\nhelp: Unsqueeze it first", axis);
+        fail_to_fit(op->m, "there is no axis %" PRId64 " in a scalar\nhelp: Unsqueeze it first",
+                    axis);
     if (axis < -rank || axis >= rank)
-        refuse(op, "there is no axis %" PRId64 " at rank %d\nhelp: axes run from %d to %d", axis,
-               rank, -rank, rank - 1);
+        fail_to_fit(op->m, "there is no axis %" PRId64 " at rank %d\nhelp: axes run from %d to %d",
+                    axis, rank, -rank, rank - 1);
     return (int)(axis < 0 ? axis + rank : axis);
 }
 
@@ -112,13 +114,13 @@ void require_rank(Op *op, const Value *v, int lowest, int highest)
 {
     if (v->shape.rank >= lowest && v->shape.rank <= highest)
         return;
-    refuse(op, "%s is %s, but must have rank %s%d\nhelp: Reshape it, or check --shape",
-           v->name ? quoted(op->arena, v->name) : "an input",
-           type_text(op->arena, v->type, v->shape),
-           lowest == highest        ? ""
-           : v->shape.rank < lowest ? "at least "
-                                    : "at most ",
-           v->shape.rank < lowest ? lowest : highest);
+    fail_to_fit(op->m, "%s is %s, but must have rank %s%d\nhelp: Reshape it, or check --shape",
+                v->name ? quoted(op->arena, v->name) : "an input",
+                type_text(op->arena, v->type, v->shape),
+                lowest == highest        ? ""
+                : v->shape.rank < lowest ? "at least "
+                                         : "at most ",
+                v->shape.rank < lowest ? lowest : highest);
 }
 
 int64_t fixed_size(Op *op, Dim size, const char *what)

@@ -1,4 +1,7 @@
 /* If, Loop and Scan. */
+#include <string.h>
+
+#include "decompose/control/counter.h"
 #include "decompose/control/unroll.h"
 
 static void set_outputs(Op *op, const Binding *bindings)
@@ -10,6 +13,59 @@ static void set_outputs(Op *op, const Binding *bindings)
 static void take_branch(Op *op, const OnnxGraph **graphs, const Tensor *condition)
 {
     set_outputs(op, decompose_subgraph(op, graphs[!tensor_int(condition, 0)], NULL));
+}
+
+typedef struct {
+    Op *op;
+    const OnnxGraph *graph;
+    Body body;
+    const Binding *results;
+    Misfit misfit;
+} Branch;
+
+static void decompose_branch(void *data)
+{
+    Branch *branch = data;
+
+    branch->results = decompose_subgraph(branch->op, branch->graph, NULL);
+}
+
+static Branch build_branch(Op *op, const OnnxGraph *graph)
+{
+    Module *m = op->m;
+    Misfit *outer = m->misfit;
+    Branch branch = {op, graph, .body = begin_body(m)};
+
+    m->misfit = &branch.misfit;
+    attempt(m->context, decompose_branch, &branch);
+    m->misfit = outer;
+    m->building = branch.body.outer;
+    if (!branch.results && !branch.misfit.message)
+        give_up(m->context);
+    return branch;
+}
+
+/* A model may have a branch for each of several input sizes. The one that does not fit these sizes
+ * becomes a check that it is not taken. */
+static void take_branch_that_fits(Op *op, const Branch *branches, Value *condition)
+{
+    Context *context = op->m->context;
+    bool then_fits = !branches[0].misfit.message;
+    const Branch *kept = &branches[!then_fits];
+    Misfit misfit = branches[then_fits].misfit;
+
+    context->origin = misfit.origin;
+    if (kept->misfit.message)
+        fail_to_fit(op->m, "%s", misfit.message);
+    report(context, SEVERITY_WARNING,
+           "%.*s\na call that takes this branch returns ERROR_DIMENSION\n"
+           "help: if you need the branch, compile for sizes that it fits",
+           (int)strcspn(misfit.message, "\n"), misfit.message);
+    context->origin = &op->node->origin;
+    require_true(then_fits ? condition : unary(S_NOT, condition), STATUS_BAD_DIMENSION,
+                 "the branch that is taken must fit its inputs");
+    inline_body(kept->body);
+    set_outputs(op, kept->results);
 }
 
 static void decompose_if(Op *op)
@@ -26,16 +82,16 @@ static void decompose_if(Op *op)
 
     int count = graphs[0]->outputs.count, first_local = m->dims.symbols.count;
     Form *forms = NEW_ARRAY(op->arena, Form, count);
-    const Binding *results[2];
-    Body bodies[2];
-    for (int b = 0; b < 2; b++) {
-        bodies[b] = begin_body(m);
-        results[b] = decompose_subgraph(op, graphs[b], NULL);
-        m->building = bodies[b].outer;
+    Branch branches[2];
+    for (int b = 0; b < 2; b++)
+        branches[b] = build_branch(op, graphs[b]);
+    if (branches[0].misfit.message || branches[1].misfit.message) {
+        take_branch_that_fits(op, branches, condition);
+        return;
     }
     for (int k = 0; k < count; k++) {
-        forms[k] =
-            join_forms(form_of(results[0][k], first_local), form_of(results[1][k], first_local));
+        forms[k] = join_forms(form_of(branches[0].results[k], first_local),
+                              form_of(branches[1].results[k], first_local));
         if (!forms[k].is_sequence && forms[k].range.has_mixed_ranks) {
             take_branch(op, graphs, evaluate(op, condition, "choice between two ranks"));
             return;
@@ -43,13 +99,13 @@ static void decompose_if(Op *op)
     }
     for (int b = 0; b < 2; b++) {
         Values parts = {0};
-        m->building = bodies[b].graph;
+        m->building = branches[b].body.graph;
         for (int k = 0; k < count; k++)
-            append_parts(m, results[b][k], forms[k], &parts);
-        end_body(bodies[b], &parts);
+            append_parts(m, branches[b].results[k], forms[k], &parts);
+        end_body(branches[b].body, &parts);
     }
 
-    Value *const *cursor = if_else(condition, bodies[0].graph, bodies[1].graph)->out;
+    Value *const *cursor = if_else(condition, branches[0].body.graph, branches[1].body.graph)->out;
     for (int k = 0; k < count; k++)
         set_output_binding(op, k, from_parts(forms[k], &cursor));
 }
@@ -71,6 +127,7 @@ static void build_loop_body(Op *op, Iteration *it, const void *data)
 
     const Binding *outputs = decompose_subgraph(op, body, inputs);
     it->goes_on = outputs[0].tensor;
+    it->counted_steps = steps_by_counter(op, body);
     for (int k = 1; k < body->outputs.count; k++) {
         if (k <= carried)
             it->carried[k - 1] = outputs[k];

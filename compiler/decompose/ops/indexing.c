@@ -17,10 +17,11 @@ static Tuples index_tuples(Op *op, Value *x, Value *indices, int64_t batch)
     int64_t length = fixed_size(op, dim_at(indices->shape, -1), "the length of an index");
     Value *positions[MAX_RANK];
     if (batch < 0 || batch > outer.rank || batch + length > x->shape.rank)
-        refuse(op,
-               "indices of shape %s with %" PRId64 " batch axes don't fit data of shape %s\n"
-               "help: the batch axes and an index together can't be longer than the data's rank",
-               shape_text(op->arena, indices->shape), batch, shape_text(op->arena, x->shape));
+        fail_to_fit(
+            op->m,
+            "indices of shape %s with %" PRId64 " batch axes don't fit data of shape %s\n"
+            "help: the batch axes and an index together can't be longer than the data's rank",
+            shape_text(op->arena, indices->shape), batch, shape_text(op->arena, x->shape));
 
     int depth = (int)(batch + length);
     for (int axis = 0; axis < batch; axis++) {

@@ -1,4 +1,5 @@
 /* Operators that make, measure or rearrange a tensor without looking at its elements. */
+#include "decompose/core/open_rank.h"
 #include "decompose/support/sizes.h"
 
 static void decompose_identity(Op *op)
@@ -138,17 +139,19 @@ static void decompose_squeeze(Op *op)
     Value *x = raw_input(op, 0);
     const Tensor *axes = attr_or_input(op, "axes", 1);
     unsigned mask = axes ? axis_set(op, axes, x->shape.rank) : 0;
-    Shape shape = x->shape;
+    unsigned open_axes = 0;
+    Shape shape = {0};
 
-    for (int axis = shape.rank - 1; axis >= 0; axis--) {
-        Dim size = shape.dims[axis];
-        if (mask >> axis & 1)
+    for (int axis = 0; axis < x->shape.rank; axis++) {
+        Dim size = x->shape.dims[axis];
+        if (mask >> axis & 1) {
             require_equal(op->m, size, dim(1), "size of a squeezed axis and 1");
-        else if (mask || never_equal(size, dim(1)) ||
-                 fixed_size(op, size, "a size that decides whether its axis is squeezed") != 1)
-            continue;
-        shape = remove_dim(shape, axis);
+        } else if (mask || !dim_is(size, 1)) {
+            open_axes |= (unsigned)(!mask && !never_equal(size, dim(1))) << shape.rank;
+            shape.dims[shape.rank++] = size;
+        }
     }
+    leave_rank_open(op, open_axes);
     set_output(op, 0, reshape(x, shape));
 }
 
@@ -173,8 +176,8 @@ static void decompose_transpose(Op *op)
     int rank = x->shape.rank, order[MAX_RANK];
 
     if (perm && axis_mask(op, perm, rank) != (1u << rank) - 1)
-        refuse(op, "perm leaves out an axis of %s\nhelp: list each axis once",
-               shape_text(op->arena, x->shape));
+        fail_to_fit(op->m, "perm leaves out an axis of %s\nhelp: list each axis once",
+                    shape_text(op->arena, x->shape));
     for (int axis = 0; axis < rank; axis++)
         order[axis] = perm ? valid_axis(op, tensor_int(perm, axis), rank) : rank - 1 - axis;
     set_output(op, 0, transpose(x, order));

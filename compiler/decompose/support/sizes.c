@@ -129,7 +129,8 @@ Value *list_operand(Op *op, const char *name, int index)
 void require_count(Op *op, int64_t count, int64_t wanted, const char *name)
 {
     if (count != wanted)
-        refuse(op, "%s has %" PRId64 " values\nhelp: here it needs %" PRId64, name, count, wanted);
+        fail_to_fit(op->m, "%s has %" PRId64 " values\nhelp: here it needs %" PRId64, name, count,
+                    wanted);
 }
 
 void require_within(Op *op, const char *name, int64_t value, int64_t lowest)
@@ -144,8 +145,9 @@ Dim split_evenly(Op *op, Dim size, Dim parts, const char *things, const char *am
     Dim each = dim_div(size, parts);
 
     if (dim_high(parts) < 1 || never_equal(dim_mul(each, parts), size))
-        refuse(op, "%s %s don't split evenly into %s %s\nhelp: check the attributes and the shapes",
-               dim_text(op->arena, size), things, dim_text(op->arena, parts), among);
+        fail_to_fit(
+            op->m, "%s %s don't split evenly into %s %s\nhelp: check the attributes and the shapes",
+            dim_text(op->arena, size), things, dim_text(op->arena, parts), among);
     require_equal(op->m, dim_mul(each, parts), size, "sizes of a whole and of its parts");
     return each;
 }

@@ -15,6 +15,15 @@ void end_body(Body body, const Values *outputs)
     body.graph->module->building = body.outer;
 }
 
+void inline_body(Body body)
+{
+    for (int i = 0; i < body.graph->nodes.count; i++) {
+        Node *n = body.graph->nodes.items[i];
+        n->graph = body.outer;
+        list_add(body.graph->module->arena, &body.outer->nodes, n);
+    }
+}
+
 /* Gives output `k` one shape in both branches. Each sets the symbols that this takes. */
 static Shape join_branch_output(Module *m, Graph **branches, int k)
 {

@@ -81,7 +81,7 @@ Value *matmul(Value *a, Value *b)
     Module *m = module_of(a);
 
     if (!a->shape.rank || !b->shape.rank)
-        fail(m->context, "a matrix product can't take a scalar\nhelp: use Mul");
+        fail_to_fit(m, "a matrix product can't take a scalar\nhelp: use Mul");
     if (b->shape.rank == 1)
         return pick(matmul(a, unsqueeze(b, 1)), -1, dim(0));
     if (a->shape.rank == 1)

@@ -56,10 +56,10 @@ Value *reshape(Value *x, Shape shape)
     if (shape_equal(x->shape, shape))
         return x;
     if (never_equal(have, want))
-        fail(m->context,
-             "%s can't take the shape %s\nhelp: the element counts must agree; check "
-             "the inputs' shapes, and any given with --shape or --dim",
-             type_text(m->arena, x->type, x->shape), shape_text(m->arena, shape));
+        fail_to_fit(m,
+                    "%s can't take the shape %s\nhelp: the element counts must agree; check "
+                    "the inputs' shapes, and any given with --shape or --dim",
+                    type_text(m->arena, x->type, x->shape), shape_text(m->arena, shape));
     require_equal(m, have, want, "element counts");
     return view(x, shape, &access);
 }
@@ -144,10 +144,10 @@ static bool may_be_one(Dim d)
 
 _Noreturn static void cannot_broadcast(Module *m, Shape a, Shape b)
 {
-    fail(m->context,
-         "the shapes %s and %s don't broadcast\nhelp: aligned at their last axes, "
-         "sizes must be equal or 1",
-         shape_text(m->arena, a), shape_text(m->arena, b));
+    fail_to_fit(m,
+                "the shapes %s and %s don't broadcast\nhelp: aligned at their last axes, "
+                "sizes must be equal or 1",
+                shape_text(m->arena, a), shape_text(m->arena, b));
 }
 
 Shape broadcast_shapes(Module *m, Shape a, Shape b)
@@ -273,8 +273,8 @@ static Shape concat_shape(Module *m, Value *const *parts, int count, int axis)
     for (int p = 1; p < count; p++) {
         Shape next = parts[p]->shape;
         if (next.rank != shape.rank)
-            fail(m->context, "the inputs' ranks differ: %s and %s\nhelp: Unsqueeze the lower one",
-                 shape_text(m->arena, shape), shape_text(m->arena, next));
+            fail_to_fit(m, "the inputs' ranks differ: %s and %s\nhelp: Unsqueeze the lower one",
+                        shape_text(m->arena, shape), shape_text(m->arena, next));
         for (int i = 0; i < shape.rank; i++)
             shape.dims[i] = i == axis ? dim_add(shape.dims[i], next.dims[i])
                                       : require_equal(m, shape.dims[i], next.dims[i],
@@ -346,10 +346,10 @@ static void refuse_bad_constant_indices(Module *m, const Value *indices, Dim siz
 
     for (int64_t i = 0, count = t ? tensor_count(t) : 0; i < count; i++)
         if (tensor_int(t, i) >= dim_high(size) || tensor_int(t, i) < -dim_high(size))
-            fail(m->context,
-                 "index %" PRId64 " is outside an axis of size %s\n"
-                 "help: check the indices, and the shape of what they index",
-                 tensor_int(t, i), dim_text(m->arena, size));
+            fail_to_fit(m,
+                        "index %" PRId64 " is outside an axis of size %s\n"
+                        "help: check the indices, and the shape of what they index",
+                        tensor_int(t, i), dim_text(m->arena, size));
 }
 
 Value *gather(Value *x, int axis, Value *indices)

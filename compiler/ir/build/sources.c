@@ -83,6 +83,21 @@ Value *dimension(Module *m, ElemType type, Dim size)
     return cast(dimension_tensor(m, exact, SCALAR_SHAPE, &size), type);
 }
 
+void fail_to_fit(Module *m, const char *format, ...)
+{
+    Text message = new_text(m->arena);
+    va_list arguments;
+
+    va_start(arguments, format);
+    text_vprintf(&message, format, arguments);
+    va_end(arguments);
+    if (!m->misfit)
+        fail(m->context, "%s", message.data);
+    if (!m->misfit->message)
+        *m->misfit = (Misfit){m->context->origin, message.data};
+    give_up(m->context);
+}
+
 static void check_size(Module *m, Dim never_negative, Status status, const char *meaning)
 {
     add_node(m, PRIM_CHECK, NULL, 0)->requirement = (Requirement){status, meaning, never_negative};
@@ -99,10 +114,10 @@ Dim require_equal(Module *m, Dim a, Dim b, const char *what)
     if (dim_equal(a, b))
         return a;
     if (never_equal(a, b))
-        fail(m->context,
-             "the %s differ: %s and %s\nhelp: check the inputs' shapes, and any "
-             "given with --shape or --dim",
-             what, dim_text(m->arena, a), dim_text(m->arena, b));
+        fail_to_fit(m,
+                    "the %s differ: %s and %s\nhelp: check the inputs' shapes, and any "
+                    "given with --shape or --dim",
+                    what, dim_text(m->arena, a), dim_text(m->arena, b));
 
     Dim excess = dim_sub(a, b);
     check_size(m, dim_min(excess, dim_times(excess, -1)), STATUS_BAD_DIMENSION,
@@ -115,8 +130,8 @@ void require_at_most(Module *m, Dim a, Dim b, Status status, const char *what)
     if (always_at_most(a, b))
         return;
     if (always_at_most(dim_plus(b, 1), a))
-        fail(m->context, "%s, but %s is more than %s\nhelp: check the node's inputs and attributes",
-             what, dim_text(m->arena, a), dim_text(m->arena, b));
+        fail_to_fit(m, "%s, but %s is more than %s\nhelp: check the node's inputs and attributes",
+                    what, dim_text(m->arena, a), dim_text(m->arena, b));
     check_size(m, dim_sub(b, a), status, what);
 }
 
