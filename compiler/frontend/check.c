@@ -21,12 +21,26 @@ const char *describe_value(Arena *arena, const OnnxValue *value)
                   onnx_type_text(arena, value->type), source);
 }
 
+/* By node, since tools import domains that they don't use, and a function has its own imports. */
+static void require_known_opset(const Checker *c)
+{
+    const OnnxNode *node = c->node;
+    bool is_ml = streq(node->domain, "ai.onnx.ml");
+    int newest = is_ml ? NEWEST_ML_OPSET : NEWEST_OPSET;
+
+    if ((is_ml || !*node->domain) && node->origin.opset > newest)
+        fail(c->context,
+             "the newest opset of %s that onnxc knows is %d\nhelp: export it at that or lower",
+             is_ml ? "ai.onnx.ml" : "ai.onnx", newest);
+}
+
 static const Schema *require_schema(const Checker *c)
 {
     const OnnxNode *node = c->node;
     const char *op_type = node->origin.op_type;
     const Schema *schema = find_schema(node->domain, op_type, node->origin.opset);
 
+    require_known_opset(c);
     if (schema)
         return schema;
     for (int opset = 1; opset <= NEWEST_OPSET; opset++)
@@ -123,6 +137,11 @@ static bool is_whole_number(OnnxType type)
     return type.holder == HOLDS_TENSOR && (is_integer(type.elem) || type.elem == TYPE_BOOL);
 }
 
+static bool is_float_tensor(OnnxType type)
+{
+    return type.holder == HOLDS_TENSOR && is_float(type.elem);
+}
+
 /* A node has one repair, for the first fault found. */
 static void ask_for_repair(Checker *c, Repair repair, const char *fault, const char *remedy,
                            const char *help)
@@ -150,7 +169,7 @@ static void mend_or_refuse(Checker *c, const OnnxValue *value, const char *fault
 {
     if (later)
         help = format(c->arena, "export the model at opset %d or later", later->since);
-    if (!later || !is_whole_number(value->type))
+    if (!later || !(is_whole_number(value->type) || is_float_tensor(value->type)))
         fail(c->context, "%s\nhelp: %s", fault, help);
     ask_for_repair(c, REPAIR_MISSING_TYPE, fault, "it is computed exactly, as later opsets do",
                    help);
@@ -287,7 +306,7 @@ static void check_node(void *data)
     OnnxNode *node = c->node;
 
     c->context->origin = &node->origin;
-    if (node->function) {
+    if (node->function && !node->follows_rule) {
         check_custom_node(c->context, node);
         return;
     }
@@ -301,6 +320,8 @@ static void check_node(void *data)
         if (node->inputs.items[i])
             check_input(c, node->inputs.items[i], i);
     infer_outputs(c);
+    if (node->function)
+        require_custom_operands(c->context, node);
     if (node->repair)
         report_repair(c);
 }

@@ -10,6 +10,8 @@ void check_graph(Context *context, OnnxGraph *graph);
 void infer_open_types(Context *context, OnnxNode *node);
 /* Stands in for the schema's rules where a node is bound to a function of the user's. */
 void check_custom_node(Context *context, OnnxNode *node);
+/* Such a function takes and gives only tensors of numbers. */
+void require_custom_operands(Context *context, const OnnxNode *node);
 /* As in: "x" is float32, from node 2 "relu" (Relu, opset 14) */
 const char *describe_value(Arena *arena, const OnnxValue *value);
 

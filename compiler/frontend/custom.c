@@ -1,10 +1,11 @@
-/* Nodes that --custom-op binds to the user's C functions. They have no schema, so their outputs are
- * what the model declares, or else like their first input. */
+/* Nodes that --custom-op binds to the user's C functions. Their outputs are what the model
+ * declares, or else what the operator gives, if onnxc knows it. */
 #include "frontend/check.h"
 #include "frontend/import.h"
 
 typedef struct {
     Context *context;
+    const OnnxValues *inputs; /* of the model */
     const PairOptions *options;
     bool *is_used; /* for each option */
 } Binder;
@@ -33,6 +34,38 @@ static void declare_output(Context *context, const Pb__Graph *proto, OnnxValue *
     value->declaration = import_declaration(context, info ? info->type : NULL, value->name);
 }
 
+static bool names_input_axis(const Binder *b, const char *name)
+{
+    for (int i = 0; name && i < b->inputs->count; i++) {
+        const Declaration *declared = b->inputs->items[i]->declaration;
+        for (int axis = 0; declared && axis < declared->rank; axis++)
+            if (streq(or_empty(declared->dims[axis].name), name))
+                return true;
+    }
+    return false;
+}
+
+static bool is_complete(const Binder *b, const Declaration *declared)
+{
+    for (int axis = 0; axis < declared->rank; axis++)
+        if (declared->dims[axis].size < 0 && !names_input_axis(b, declared->dims[axis].name))
+            return false;
+    return declared->type.elem && declared->rank >= 0;
+}
+
+static void declare_outputs(const Binder *b, const OnnxGraph *graph, OnnxNode *node)
+{
+    bool is_known = find_schema(node->domain, node->origin.op_type, node->origin.opset);
+
+    for (int k = 0; k < node->outputs.count; k++) {
+        OnnxValue *output = node->outputs.items[k];
+        if (!output)
+            continue;
+        declare_output(b->context, graph->source, output);
+        node->follows_rule |= is_known && !is_complete(b, output->declaration);
+    }
+}
+
 static void bind_graph(void *binder, OnnxGraph *graph)
 {
     const Binder *b = binder;
@@ -45,16 +78,16 @@ static void bind_graph(void *binder, OnnxGraph *graph)
                 b->is_used[k] = true;
             }
         }
-        for (int k = 0; node->function && k < node->outputs.count; k++)
-            if (node->outputs.items[k])
-                declare_output(b->context, graph->source, node->outputs.items[k]);
+        if (node->function)
+            declare_outputs(b, graph, node);
     }
 }
 
 void bind_custom_operators(Context *context, Model *model)
 {
     const PairOptions *options = &context->options->custom_operators;
-    Binder binder = {context, options, NEW_ARRAY(context->arena, bool, options->count)};
+    Binder binder = {context, &model->graph->inputs, options,
+                     NEW_ARRAY(context->arena, bool, options->count)};
 
     if (options->count)
         for_each_graph(model->graph, bind_graph, &binder);
@@ -66,24 +99,17 @@ void bind_custom_operators(Context *context, Model *model)
                  quoted(context->arena, options->items[k].left));
 }
 
-static void type_output(Context *context, const OnnxValue *first_input, OnnxValue *output)
+static void type_output(Context *context, OnnxValue *output)
 {
     const Declaration *declared = output->declaration;
-    bool is_complete = declared->type.elem && declared->rank >= 0;
 
-    for (int axis = 0; axis < declared->rank; axis++)
-        is_complete &= declared->dims[axis].size >= 0 || declared->dims[axis].name;
-    if (!is_complete) {
-        bool may_assume = first_input && !context->options->strict;
-        report(context, may_assume ? SEVERITY_WARNING : SEVERITY_ERROR,
-               "the type and shape of its output %s are not fully declared%s\n"
-               "help: declare them in the graph's value_info",
-               quoted(context->arena, output->name),
-               may_assume ? "; the rest is taken from its first input" : "");
-        if (!may_assume)
-            give_up(context);
-    }
-    output->type = declared->type.elem ? declared->type : first_input->type;
+    if (!declared->type.elem || declared->rank < 0)
+        fail(
+            context,
+            "nothing gives the type and shape of its output %s\n"
+            "help: declare them in the graph's value_info, with onnx.helper.make_tensor_value_info",
+            quoted(context->arena, output->name));
+    output->type = declared->type;
 }
 
 static void require_tensors(Context *context, const OnnxValues *values)
@@ -98,6 +124,12 @@ static void require_tensors(Context *context, const OnnxValues *values)
     }
 }
 
+void require_custom_operands(Context *context, const OnnxNode *node)
+{
+    require_tensors(context, &node->inputs);
+    require_tensors(context, &node->outputs);
+}
+
 void check_custom_node(Context *context, OnnxNode *node)
 {
     static const Parameter no_parameters[] = {{0}};
@@ -110,9 +142,8 @@ void check_custom_node(Context *context, OnnxNode *node)
                                  .attributes = no_attributes};
 
     node->schema = &empty;
-    require_tensors(context, &node->inputs);
     for (int i = 0; i < node->outputs.count; i++)
         if (node->outputs.items[i])
-            type_output(context, node_input(node, 0), node->outputs.items[i]);
-    require_tensors(context, &node->outputs);
+            type_output(context, node->outputs.items[i]);
+    require_custom_operands(context, node);
 }

@@ -341,7 +341,7 @@ static OnnxGraph *import_graph(Importer *im, const Pb__Graph *proto, Scope scope
     return graph;
 }
 
-static void check_opsets(Context *context, const Pb__Model *proto)
+static void check_versions(Context *context, const Pb__Model *proto)
 {
     int64_t version = imported_version(proto->opset_import, proto->n_opset_import, "");
 
@@ -350,6 +350,11 @@ static void check_opsets(Context *context, const Pb__Model *proto)
              "it uses opset %" PRId64 ", and the newest that onnxc knows is %d\n"
              "help: export it with opset_version=%d or lower",
              version, NEWEST_OPSET, NEWEST_OPSET);
+    if (proto->ir_version > NEWEST_IR_VERSION)
+        fail(context,
+             "it has IR version %" PRId64 ", and the newest that onnxc knows is %d\n"
+             "help: if it uses nothing newer, set model.ir_version = %d and save it again",
+             proto->ir_version, NEWEST_IR_VERSION, NEWEST_IR_VERSION);
 }
 
 Model *import_model(Context *context, const char *path)
@@ -361,7 +366,7 @@ Model *import_model(Context *context, const char *path)
     if (!proto || !proto->graph)
         refuse_foreign_file(context, bytes);
     release_bytes(arena, bytes);
-    check_opsets(context, proto);
+    check_versions(context, proto);
     limit_binary_weights(context, proto->graph);
 
     Importer im = {.context = context,

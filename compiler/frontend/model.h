@@ -74,7 +74,7 @@ typedef struct {
 /* What the checker found invalid but lowering can mend. */
 typedef enum {
     REPAIR_NONE,
-    REPAIR_MISSING_TYPE, /* an integer or bool type that only a later version takes */
+    REPAIR_MISSING_TYPE, /* a number or bool type that only a later version takes */
     REPAIR_BITWISE_BOOL,
     REPAIR_RAW_BITS, /* an unsigned constant where a narrow float of its width is needed */
 } Repair;
@@ -87,6 +87,7 @@ struct OnnxNode {
     LIST(Attribute) attributes;
     const Schema *schema; /* set by the checker */
     const char *function; /* the user's C function, if --custom-op binds it */
+    bool follows_rule;    /* its outputs are those of the known operator that it replaces */
     Repair repair;
     OnnxGraph *exact_form; /* set by lowering: valid nodes and constants that give its outputs */
     const void *source;    /* the message that it was read from, or NULL */

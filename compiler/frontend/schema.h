@@ -4,7 +4,7 @@
 
 #include "frontend/model.h"
 
-enum { NEWEST_OPSET = 27, MOST_TYPE_SETS = 12 };
+enum { NEWEST_OPSET = 27, NEWEST_ML_OPSET = 5, NEWEST_IR_VERSION = 13, MOST_TYPE_SETS = 12 };
 
 /* For each holder, a bit for each element type. */
 typedef struct {

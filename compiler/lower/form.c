@@ -127,6 +127,8 @@ OnnxValue *form_cast(Form *f, OnnxValue *x, ElemType type)
         return x;
 
     OnnxValue *y = form_operator(f, "Cast", type, (OnnxValue *[]){x, NULL});
+    if (type == TYPE_FLOAT8E5M2) /* or its infinities would not come back */
+        set_number_attribute(f, y->producer, "saturate", ATTRIBUTE_INT, 0);
     if (f->opset >= NUMBERED_TYPES_SINCE)
         set_number_attribute(f, y->producer, "to", ATTRIBUTE_INT, type);
     else

@@ -1,7 +1,7 @@
 /* Makes valid what exporters write but the opset forbids. ONNX to ONNX.
  *
- * The checker has found and reported the nodes to repair. The core's primitives take every integer
- * type and bool, so an exact form's casts would all cancel: decomposition reads the node itself,
+ * The checker has found and reported the nodes to repair. The core's primitives take every element
+ * type, so an exact form's casts would all cancel: decomposition reads the node itself,
  * and only files and listings hold the form. */
 #ifndef LOWER_LOWER_H
 #define LOWER_LOWER_H

@@ -75,6 +75,8 @@ static OnnxValue *through_casts(Form *f)
     OnnxValue **inputs = NEW_ARRAY(f->arena, OnnxValue *, node->inputs.count);
     ElemType carriers[MOST_TYPE_SETS] = {0};
 
+    if (find_attribute(node, "body")) /* which would still have the old types */
+        return NULL;
     for (int i = 0; i < node->inputs.count; i++) {
         if (!node->inputs.items[i])
             continue;
@@ -167,6 +169,9 @@ static OnnxValue *extreme_as_selects(Form *f)
 /* A cast between integers of one width keeps values apart. */
 static OnnxValue *equal_as_signed(Form *f)
 {
+    if (is_float(node_input(f->node, 0)->type.elem))
+        return NULL;
+
     OnnxValue *a = form_cast(f, node_input(f->node, 0), TYPE_INT64);
     OnnxValue *b = form_cast(f, node_input(f->node, 1), TYPE_INT64);
     OnnxNode *copy = form_copy(f);
@@ -203,7 +208,7 @@ static OnnxValue *as_copies(Form *f)
     ElemType type = x->type.elem;
     int64_t fill = value ? scalar_of(type, tensor_number(value->value, 0)).i : 0;
 
-    if (type_set_has(f->node->schema->inputs->types, tensor_type(TYPE_INT64)))
+    if (is_float(type) || type_set_has(f->node->schema->inputs->types, tensor_type(TYPE_INT64)))
         return NULL;
     if (type_bits(type) < 64)
         return copy_as_floats(f, x, choose_carrier(f->node, 0), fill);
@@ -223,6 +228,8 @@ static OnnxValue *dequantize_as_int32(Form *f)
     const OnnxValue *zero = node_input(f->node, 2);
     const Tensor *zeros = zero ? onnx_constant(zero) : NULL;
 
+    if (is_float(node_input(f->node, 0)->type.elem))
+        return NULL;
     if (zeros && is_uniform(zeros)) {
         if (tensor_int(zeros, 0))
             x = form_binary(f, "Sub", x,

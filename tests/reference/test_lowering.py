@@ -435,6 +435,7 @@ class Repairs(LoweringTest):
 
     def test_a_custom_operator_is_kept(self):
         model = make_model([node("Mine", ["x"], ["y"], domain="local")], {"x": self.floats(2)})
+        model.graph.output[0].CopyFrom(helper.make_tensor_value_info("y", TensorProto.FLOAT, [2]))
         _, lowered = self.lower(model, "--custom-op", "Mine=mine")
         self.assertEqual(lowered.graph.node, model.graph.node)
 

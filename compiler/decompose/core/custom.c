@@ -5,23 +5,50 @@
 
 #include "decompose/core/decomposer.h"
 
-static Shape declared_shape(Op *op, const OnnxValue *output)
+static void decompose_as_known(void *data)
+{
+    Op *op = data;
+
+    op->row->decompose(op);
+}
+
+/* Builds the operator that the function replaces, in a graph that is then dropped. Its outputs stay
+ * bound, and so give their shapes. */
+static void apply_known_rule(Op *op)
+{
+    Op known = *op;
+
+    known.row = find_row(op->node->schema);
+    known.variant = known.row ? known.row->variant : 0;
+
+    Body body = begin_body(op->m);
+    bool has_shapes = known.row && attempt(op->m->context, decompose_as_known, &known);
+    op->m->building = body.outer;
+    if (!has_shapes)
+        fail_to_fit(op->m, "onnxc can't work out the shapes of its outputs\n"
+                           "help: declare their types and shapes in the graph's value_info");
+}
+
+/* Symbols from `first_local` on belong to the dropped graph. */
+static Shape output_shape(Op *op, const OnnxValue *output, int first_local)
 {
     const Declaration *declared = output->declaration;
-    Shape like = has_input(op, 0) ? raw_input(op, 0)->shape : SCALAR_SHAPE;
-    Shape shape = {.rank = declared->rank};
+    const Value *ruled =
+        op->node->follows_rule ? op->decomposer->bindings[output->id].tensor : NULL;
+    Shape shape = ruled ? ruled->shape : (Shape){.rank = declared->rank};
 
-    if (declared->rank < 0)
-        return like;
     for (int axis = 0; axis < shape.rank; axis++) {
-        OnnxDim size = declared->dims[axis];
+        OnnxDim size = declared->rank == shape.rank ? declared->dims[axis] : (OnnxDim){.size = -1};
         const Dim *named = size.name ? table_get(&op->decomposer->symbols, size.name) : NULL;
-        if (size.size < 0 && !named && (size.name || like.rank != shape.rank))
+        if (ruled && !dim_uses_symbols(shape.dims[axis], first_local, INT32_MAX))
+            continue;
+        if (size.size < 0 && !named)
             refuse(op,
                    "nothing gives the size of axis %d of its output %s\n"
-                   "help: declare it as a number, or as a dimension that an input of the model has",
+                   "help: declare it in the graph's value_info, as a number or as a dimension that "
+                   "an input of the model has",
                    axis, quoted(op->arena, output->name));
-        shape.dims[axis] = size.size >= 0 ? dim(size.size) : named ? *named : like.dims[axis];
+        shape.dims[axis] = size.size >= 0 ? dim(size.size) : *named;
     }
     return shape;
 }
@@ -53,15 +80,19 @@ static void decompose_custom(Op *op)
     const OnnxNode *node = op->node;
     size_t count = (size_t)node->attributes.count;
     Attribute *attributes = arena_copy(op->arena, node->attributes.items, count, sizeof(Attribute));
-    Call call = new_call(op->m, node->function);
+    int first_local = op->m->dims.symbols.count;
 
+    if (node->follows_rule)
+        apply_known_rule(op);
+
+    Call call = new_call(op->m, node->function);
     call.routine->is_custom = call.routine->has_effects = true;
     for (int i = 0; i < input_count(op); i++)
         call_input(&call, format(op->arena, "x%d", i), optional_input(op, i));
     for (int i = 0; i < output_count(op); i++) {
         ElemType type = output_type(op, i);
         call_output(&call, format(op->arena, "y%d", i), type,
-                    declared_shape(op, node->outputs.items[i]));
+                    output_shape(op, node->outputs.items[i], first_local));
     }
     if (count)
         qsort(attributes, count, sizeof(Attribute), by_name);
