@@ -56,17 +56,19 @@ class BranchesThatDoNotFit(ModelTest):
 class CountedLoops(ModelTest):
     def model(self, start, update, test, kind="int64"):
         return parse(
-            f"""g (float[n] x) => (float[] y) <bool yes = {{1}}, {kind} first = {{{start}}}> {{
+            f"""g (float[n] x) => (float[] y)
+            <bool yes = {{1}}, {kind} first = {{{start}}}> {{
             shape = Shape(x)
             size = Squeeze(shape)
             given = Cast<to = {7 if kind == "int64" else 1}>(size)
-            last, same, y = Loop(, yes, first, given) <body = b (int64 i, bool c, {kind} k, {kind} end)
+            last, same, y = Loop("", yes, first, given)
+                <body = b (int64 i, bool c, {kind} k, {kind} end)
                 => (bool more, {kind} next, {kind} kept, float[] row)
                 <{kind} one = {{1}}, {kind} two = {{2}}, {kind} zero = {{0}}> {{
                 next = {update}
                 kept = Identity(end)
                 {test}
-                row = Cast<to = 1>(k) }}> }}""".replace("Loop(,", 'Loop("",')
+                row = Cast<to = 1>(k) }}> }}"""
         )
 
     def test_the_counter_s_end_is_the_bound(self):

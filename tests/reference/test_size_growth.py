@@ -1,4 +1,4 @@
-"""Layers that compute with their input's run-time size: the code grows linearly with their count."""
+"""Layers that compute with their input's run-time size: the code must grow linearly."""
 
 import numpy as np
 from harness import STRICT_CC, ModelTest, generate, make_model, node, run_onnxc
