@@ -340,6 +340,8 @@ static Dim extreme(FactorKind kind, Dim a, Dim b)
 {
     int64_t (*pick)(int64_t, int64_t) = kind == FACTOR_MIN ? min64 : max64;
 
+    if (!a.expr && !b.expr)
+        return dim(pick(a.constant, b.constant));
     if (always_at_most(a, b))
         return kind == FACTOR_MIN ? a : b;
     if (always_at_most(b, a))
