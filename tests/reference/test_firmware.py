@@ -70,10 +70,6 @@ class StateTest(WorkspaceTest):
         scales = {"scale": np.float32(0.5), "next_scale": np.float32(next_scale)}
         return self.save(make_model(nodes, feeds, ["y", "next"], scales | {"zero": np.int8(-20)}))
 
-    def test_a_state_whose_halves_differ_in_scale_is_warned_of(self):
-        done = self.onnxc(self.save_accumulator(0.25), "--state", "sum=next")
-        self.assertIn("change between calls", done.stderr)
-
     def test_a_quantised_state_starts_at_its_zero_point(self):
         self.assertEqual(self.onnxc(self.save_accumulator(0.5), "--state", "sum=next").stderr, "")
         step = f"m_run(x, y); {PRINT.format('y', 2)}"

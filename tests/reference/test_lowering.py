@@ -226,7 +226,7 @@ def run_elsewhere(model, feeds):
 
 
 def has_float_arithmetic(source):
-    return re.search(r"\b(float|double)\b", re.sub(r"/\*.*?\*/", "", source, flags=re.S))
+    return re.search(r"\b(float|double)\b(?!\.h)", re.sub(r"/\*.*?\*/", "", source, flags=re.S))
 
 
 class LoweringTest(ModelTest):
