@@ -13,7 +13,7 @@ add_subdirectory(cases)
 # Each fuzz target replays what it once found, and a few ordinary inputs.
 set(model_inputs cases/traps/*/model.onnx cases/mnist_qdq_int8/model.onnx)
 set(npy_inputs ../samples/*/*.npy)
-set(templater_inputs ../codegen/kernels/*/*.in)
+set(templater_inputs ../codegen/kernels/*/*.in ../codegen/isa/*/*.in)
 foreach(target model npy templater)
   file(GLOB inputs CONFIGURE_DEPENDS fuzz/regressions/${target}/* ${${target}_inputs})
   add_executable(replay_${target} fuzz/fuzz_${target}.c fuzz/replay.c)

@@ -3,7 +3,7 @@
 #define DRIVER_PIPELINE_H
 
 #include "decompose/core/decompose.h"
-#include "emit/program.h"
+#include "program/program.h"
 
 /* Imports, checks and lowers. */
 Model *load_model(Context *context, const char *path);

@@ -9,7 +9,7 @@
         name, 1, name "$f($0)", NULL, .is_costly = true \
     }
 
-/* Casts and quantisation involve two types, so codegen/emit/expression.c spells them. */
+/* Casts and quantisation involve two types, so codegen/kernel/expression.c spells them. */
 static const ScalarInfo scalars[S_COUNT] = {
     [S_INPUT] = {.name = "input"},
     [S_CONSTANT] = {.name = "constant"},

@@ -8,9 +8,9 @@
 
 #include "base/embedded.h"
 #include "base/file.h"
+#include "c/templater.h"
 #include "jit/board.h"
 #include "jit/sources.h"
-#include "templater/templater.h"
 
 enum { STACK_BYTES = 256 << 10, ROOM_FOR_CODE = 1 << 20 };
 

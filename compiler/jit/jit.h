@@ -2,7 +2,7 @@
 #ifndef JIT_JIT_H
 #define JIT_JIT_H
 
-#include "emit/program.h"
+#include "program/program.h"
 
 /* See uniform_entry. */
 typedef int (*Entry)(void **buffers, int32_t *dims);

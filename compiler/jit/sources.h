@@ -2,8 +2,8 @@
 #ifndef JIT_SOURCES_H
 #define JIT_SOURCES_H
 
-#include "emit/program.h"
 #include "jit/process.h"
+#include "program/program.h"
 
 /* Returns the path. */
 const char *write_text(Context *context, const char *folder, const char *name, const char *text);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "emit/libm.h"
+#include "c/libm.h"
 #include "jit/jit.h"
 
 #define DECLARE_UNARY(name) "double " #name "(double); float " #name "f(float);\n"

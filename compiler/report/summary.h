@@ -2,7 +2,7 @@
 #ifndef REPORT_SUMMARY_H
 #define REPORT_SUMMARY_H
 
-#include "emit/program.h"
+#include "program/program.h"
 
 /* In bytes. RAM leaves out the stack, and flash a binary weights file. */
 typedef struct {

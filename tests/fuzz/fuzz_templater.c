@@ -1,6 +1,6 @@
 /* The templater. Every word of a template is a variable, so that real ones render as seeds. */
+#include "c/templater.h"
 #include "fuzz.h"
-#include "templater/templater.h"
 
 static void echo(void *data, Text *out, const char *const *arguments, int count)
 {

@@ -1,5 +1,5 @@
+#include "c/templater.h"
 #include "fixture.h"
-#include "templater/templater.h"
 
 static void bracket(void *data, Text *out, const char *const *arguments, int count)
 {

@@ -3,7 +3,7 @@
 #define DRIVER_PER_LAYER_H
 
 #include "driver/cases/case_folder.h"
-#include "emit/program.h"
+#include "program/program.h"
 
 /* `program` is the case's model, compiled. The model is changed, and not for reuse.
  * `is_decisive`: the verdict rests on the layers, so it is an error if none can be judged. */

@@ -1,0 +1,189 @@
+/* Copies in the definitions from runtime_stub/ that the code mentions, and no others.
+ *
+ * A stub is read as pieces, with a blank line between one and the next. A piece defines the first
+ * ox_ or OX_ name in it that follows "#define", or that comes just before "(", "[" or ";". The
+ * files directly in runtime_stub/ always count. One in a subfolder counts if a tuning names it, or
+ * if a file that counts includes it, and the first definition of a name wins.
+ *
+ * The vector layer is built in two ways. An instruction set's pieces stand under #if OX_VF_NATIVE,
+ * and their twins from any portable.h under the #else. Whatever else uses them comes after both,
+ * so a piece with a twin can use only its like, and scalar code. */
+#include <string.h>
+
+#include "base/embedded.h"
+#include "c/libm.h"
+#include "program/emitter.h"
+
+enum { BUILD_NATIVE = 1, BUILD_PORTABLE = 2, BUILD_BOTH = BUILD_NATIVE | BUILD_PORTABLE };
+
+typedef struct Piece {
+    const char *text;
+    struct Piece *twin;
+    int builds;      /* that need it */
+    bool uses_twins; /* so it must follow them */
+} Piece;
+
+typedef struct {
+    Arena *arena;
+    Table pieces, files_read;
+    bool reads_twins;
+    LIST(const Piece *) needed; /* each after those that it uses */
+} Runtime;
+
+/* The next ox_ or OX_ name outside comments, or NULL. */
+static const char *next_name(const char *p, size_t *length)
+{
+    while (*p) {
+        const char *comment_end = starts_with(p, "/*") ? strstr(p, "*/") : NULL;
+        for (*length = 0; is_word_character(p[*length]);)
+            ++*length;
+        if (*length > 3 && (starts_with(p, "ox_") || starts_with(p, "OX_")))
+            return p;
+        p = comment_end ? comment_end + 2 : p + max64((int64_t)*length, 1);
+    }
+    return NULL;
+}
+
+static void add_piece(Runtime *r, const char *start, const char *end)
+{
+    const char *text = copy_string(r->arena, start, (size_t)(end - start));
+    size_t length;
+
+    for (const char *name = text; (name = next_name(name, &length)); name += length) {
+        if ((name - text >= 8 && starts_with(name - 8, "#define ")) ||
+            (name[length] && strchr("([;", name[length]))) {
+            Piece *first = table_find(&r->pieces, name, length), *piece = NEW(r->arena, Piece);
+            piece->text = text;
+            if (!first)
+                table_insert(r->arena, &r->pieces, name, length, piece);
+            else if (r->reads_twins)
+                first->twin = piece;
+            return;
+        }
+    }
+}
+
+/* Blank lines inside braces, or inside any #if but the include guard, do not end a piece. */
+static void add_pieces(Runtime *r, const char *text)
+{
+    const char *start = text;
+    int braces = 0, conditions = 0;
+
+    for (const char *line = text; *line;) {
+        const char *end = line + strcspn(line, "\n");
+        conditions += starts_with(line, "#if") && !starts_with(line, "#ifndef RUNTIME_STUB");
+        conditions -= starts_with(line, "#endif");
+        braces += (*line == '{') - (*line == '}' && braces > 0);
+        if (line == end && !braces && conditions <= 0) {
+            add_piece(r, start, line);
+            start = end + 1;
+        }
+        line = *end ? end + 1 : end;
+    }
+}
+
+static void read_stub(Runtime *r, const char *path)
+{
+    static const char directive[] = "#include \"";
+
+    for (const EmbeddedFile *file = embedded_files; file->path; file++) {
+        if (!streq(file->path, path) || table_get(&r->files_read, file->path))
+            continue;
+        table_set(r->arena, &r->files_read, file->path, file);
+        r->reads_twins = ends_with(path, "/portable.h");
+        add_pieces(r, file->text);
+        for (const char *p = file->text; (p = strstr(p, directive));) {
+            p += strlen(directive);
+            read_stub(r, copy_string(r->arena, p, strcspn(p, "\"")));
+        }
+    }
+}
+
+/* Returns whether the code uses a piece that has a twin, however indirectly. */
+static bool find_needs(Runtime *r, const char *code, int build)
+{
+    bool uses_twins = false;
+    size_t length;
+
+    for (const char *name = code; (name = next_name(name, &length)); name += length) {
+        Piece *first = table_find(&r->pieces, name, length);
+        if (!first)
+            continue;
+
+        Piece *piece = first->twin && build == BUILD_PORTABLE ? first->twin : first;
+        if (!(piece->builds & build)) {
+            piece->builds |= build;
+            piece->uses_twins = find_needs(r, piece->text, build);
+            if (piece->builds == build)
+                list_add(r->arena, &r->needed, piece);
+        }
+        uses_twins |= first->twin || piece->uses_twins;
+    }
+    return uses_twins;
+}
+
+static const char *needed_text(const Runtime *r)
+{
+    Text before = new_text(r->arena), native = before, portable = before, after = before;
+
+    for (int i = 0; i < r->needed.count; i++) {
+        const Piece *piece = r->needed.items[i];
+        if (piece->builds == BUILD_BOTH)
+            text_printf(piece->uses_twins ? &after : &before, "%s\n", piece->text);
+        else
+            text_join(piece->builds == BUILD_NATIVE ? &native : &portable, "\n", piece->text);
+    }
+    if (native.length || portable.length)
+        text_printf(&before, "#if OX_VF_NATIVE\n%s#else\n%s#endif\n\n", text_string(&native),
+                    text_string(&portable));
+    text_add(&before, text_string(&after));
+    return text_string(&before);
+}
+
+static void read_tuning(Runtime *r, const Tuning *tuning)
+{
+    if (tuning && tuning->stub)
+        read_stub(r, tuning->stub);
+}
+
+static void read_stubs(Runtime *r, const Target *target)
+{
+    static const char folder[] = "runtime_stub/";
+
+    read_tuning(r, target->vectors);
+    read_stub(r, "runtime_stub/vector/portable.h");
+    read_stub(r, "runtime_stub/vector/convert.h");
+    read_stub(r, "runtime_stub/vector/attention.h");
+    read_tuning(r, target->simd_integers);
+    read_tuning(r, target->integers);
+    read_tuning(r, target->floats);
+    for (const EmbeddedFile *file = embedded_files; file->path; file++)
+        if (starts_with(file->path, folder) && !strchr(file->path + strlen(folder), '/'))
+            read_stub(r, file->path);
+}
+
+const char *runtime_for(const Emitter *e, const char *code)
+{
+    Runtime r = {.arena = e->arena};
+
+    read_stubs(&r, e->program->settings.target);
+    if (find_needs(&r, code, BUILD_NATIVE))
+        code = format(e->arena, "OX_VF_NATIVE %s", code);
+    find_needs(&r, code, BUILD_NATIVE);
+    find_needs(&r, code, BUILD_PORTABLE);
+    return format(e->arena, "%s%s",
+                  e->program->settings.placement.alignment ? "#define OX_MUST_ALIGN\n\n" : "",
+                  needed_text(&r));
+}
+
+bool needs_libm(const char *code)
+{
+#define BOTH_NAMES(name) #name, #name "f",
+    static const char *const names[] = {LIBM_UNARY(BOTH_NAMES) LIBM_BINARY(BOTH_NAMES) "NAN",
+                                        "INFINITY"};
+
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (mentions(code, names[i]))
+            return true;
+    return false;
+}

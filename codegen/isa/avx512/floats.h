@@ -1,0 +1,65 @@
+/* The float kernels' own use of AVX-512. products.h and weights.h say what each piece does. */
+#ifndef RUNTIME_STUB_FLOAT_AVX512_H
+#define RUNTIME_STUB_FLOAT_AVX512_H
+
+#include "codegen/isa/x86/floats.h"
+
+/* The compiler broadcasts the factor from memory within the multiply-add. */
+#define OX_ADD_SOLE_MULTIPLE(sum, a, factor) ((sum) = ox_vf_fma(a, ox_vf_set(factor), sum))
+
+#if OX_VF_NATIVE
+OX_INLINE ox_vf ox_vf_load_cycle(const float *p, int length, int count)
+{
+    const ox_vi lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    if (length == 2 && count == 1)
+        return _mm512_maskz_broadcastss_ps(0x5555, _mm_load_ss(p));
+    if (count < length)
+        return _mm512_permutexvar_ps((__m512i)(lanes & (length - 1)), ox_vf_load_part(p, count));
+    if (length == 2)
+        return (ox_vf)_mm512_set1_pd(ox_load_pair(p));
+    if (length == 4)
+        return _mm512_broadcast_f32x4(_mm_loadu_ps(p));
+    if (length == 8)
+        return (ox_vf)_mm512_broadcast_f64x4((__m256d)_mm256_loadu_ps(p));
+    return ox_vf_load(p);
+}
+#else
+#define ox_vf_load_cycle ox_vf_cycle_by_lanes
+#endif
+
+#if OX_VF_NATIVE
+OX_INLINE ox_vf ox_vf_add_pairs(ox_vf a, ox_vf b)
+{
+    const ox_vi even = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+    return _mm512_permutex2var_ps(a, (__m512i)even, b) +
+           _mm512_permutex2var_ps(a, (__m512i)(even + 1), b);
+}
+#else
+#define ox_vf_add_pairs ox_vf_pairs_by_lanes
+#endif
+
+#if OX_VF_NATIVE
+OX_INLINE ox_vf ox_vf_load_f8(const int8_t *p, int shift, int16_t mask)
+{
+    __m256i wide = _mm256_cvtepi8_epi16(_mm_loadu_si128((const void *)p));
+    return _mm512_cvtph_ps(_mm256_slli_epi16(wide, shift) & _mm256_set1_epi16(mask));
+}
+#else
+#define ox_vf_load_f8 ox_vf_f8_by_f16
+#endif
+
+/* A permutation looks up the low four bits of each lane. */
+#if OX_VF_NATIVE
+OX_INLINE ox_vf ox_vf_load_field(const int8_t *row, int column, int bits)
+{
+    const ox_vi codes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    int vector = column / 16, fields = 8 / bits, sign = 1 << (bits - 1);
+    ox_vi bytes = ox_vi_load_i8(&row[vector / fields * 16]);
+    ox_vf values = ox_vf_of_vi(((codes & (2 * sign - 1)) ^ sign) - sign);
+    return _mm512_permutexvar_ps((__m512i)(bytes >> (vector % fields * bits)), values);
+}
+#else
+#define ox_vf_load_field(row, column, bits) ox_vf_of_vi(ox_vi_load_field(row, column, bits))
+#endif
+
+#endif

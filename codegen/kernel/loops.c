@@ -1,0 +1,70 @@
+/* Loop nests of any rank. */
+#include "kernel/writer.h"
+
+static bool can_join(const Operand *operands, int count, int outer, int inner, Dim inner_size)
+{
+    for (int i = 0; i < count; i++) {
+        const Dim *strides = operands[i].access.strides;
+        if (!dim_equal(strides[outer], dim_mul(strides[inner], inner_size)))
+            return false;
+    }
+    return true;
+}
+
+void merge_axes(Shape *shape, Operand *operands, int count)
+{
+    int rank = 0;
+
+    for (int axis = 0; axis < shape->rank; axis++) {
+        Dim size = shape->dims[axis];
+        if (dim_is(size, 1))
+            continue;
+        if (rank && can_join(operands, count, rank - 1, axis, size))
+            size = dim_mul(shape->dims[--rank], size);
+        shape->dims[rank] = size;
+        for (int i = 0; i < count; i++)
+            operands[i].access.strides[rank] = operands[i].access.strides[axis];
+        rank++;
+    }
+    shape->rank = rank;
+}
+
+Loops open_loops(Kernel *k, Shape shape, const char *stem)
+{
+    Loops loops = {.shape = shape};
+
+    for (int axis = 0; axis < shape.rank; axis++) {
+        if (dim_is(shape.dims[axis], 1))
+            continue;
+
+        const char *i = shape.rank == 1 ? stem : format(k->arena, "%s%d", stem, axis);
+        text_open(&k->body, "for (int %s = 0; %s < %s; %s++)", i, i, size_code(k, shape.dims[axis]),
+                  i);
+        loops.index[axis] = i;
+        loops.depth++;
+    }
+    return loops;
+}
+
+void close_loops(Kernel *k, const Loops *loops)
+{
+    for (int i = 0; i < loops->depth; i++)
+        text_close(&k->body);
+}
+
+const char *index_code(const Kernel *k, const Loops *loops, const Access *access)
+{
+    Text sum = new_text(k->arena);
+
+    if (!dim_is(access->offset, 0))
+        text_add(&sum, size_code(k, access->offset));
+    for (int axis = 0; axis < loops->shape.rank; axis++) {
+        Dim stride = access->strides[axis];
+        if (!loops->index[axis] || dim_is(stride, 0))
+            continue;
+        text_join(&sum, " + ", loops->index[axis]);
+        if (!dim_is(stride, 1))
+            text_printf(&sum, " * %s", size_code(k, stride));
+    }
+    return sum.length ? sum.data : "0";
+}

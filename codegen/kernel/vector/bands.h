@@ -1,0 +1,54 @@
+/* Working through an image in bands of output rows.
+ *
+ * The input rows of each band are first staged: copied to scratch with their padding, channels
+ * last, in the type that the multiplier takes. The loops that follow then have no edges, may read a
+ * little too far, and may overwrite the input. */
+#ifndef TARGETS_SIMD_INTEGER_BANDS_H
+#define TARGETS_SIMD_INTEGER_BANDS_H
+
+#include "kernel/vector/simd.h"
+
+typedef struct {
+    Sweep sweep;
+    ElemType type;      /* that the kernel computes on */
+    int32_t input_zero; /* what padding reads as, if that is a constant */
+    const char *zero_code;
+    int64_t groups;   /* each is staged on its own */
+    int64_t channels; /* in a staged pixel */
+    int64_t repeats;  /* how many of them each input channel fills */
+    bool is_staged;   /* else windows are read where they lie, and an image is one band */
+    bool is_threaded;
+    int64_t rows;              /* of output, in a whole band */
+    Dim row_step, column_step; /* between the pixels that windows read */
+} Bands;
+
+/* Staged bands of one row. `type` is what 8-bit inputs become. */
+Bands describe_bands(Kernel *k, const IntegerLayer *layer, ElemType type);
+/* Drops the staging, if no window needs it. */
+void read_in_place(Bands *b);
+/* Lengthens the bands to fill the scratch, with at least `least` pixels, in whole `tile`s. */
+void choose_band_rows(const Kernel *k, Bands *b, int64_t least, int64_t tile);
+
+/* What converting an input to the bands' type adds to it. */
+int32_t staging_offset(const Bands *b);
+/* Whether the window of a band's p-th pixel starts at p * pixel_step. */
+bool is_one_line(const Bands *b);
+Dim pixel_step(const Bands *b);
+/* Whether `tile` divides the pixels of every band. */
+bool has_whole_tiles(const Bands *b, int64_t tile);
+
+/* Opens the loops over images, bands and groups, and stages the band. Templates then have the
+ * sweep's variables, and:
+ *
+ *     ${source}, output       pointers to the band's first window and first result
+ *     ${rows}, ${group}       its output rows, and its group
+ *     ${SOURCE_ROW}, ${SOURCE_COLUMN}, ${OUTPUT_STEP}    elements from one to the next
+ *     %call window(name, p)   declares a pointer to the window of the band's p-th pixel
+ *     %call copy(to, from, count)    converts inputs to the bands' type
+ *     %call parallel(loops)   shares the next loops among threads, if there are any
+ *
+ * Returns how many blocks to close. */
+int open_bands(Kernel *k, Bands *b);
+void close_bands(Kernel *k, int blocks);
+
+#endif

@@ -1,0 +1,63 @@
+/* Applying an epilogue to a vector of results, and storing it. */
+#include "kernel/expression.h"
+#include "kernel/vector/kernels.h"
+
+static void store_lane_by_lane(Kernel *k, Text *out, const char *index, const char *value,
+                               const char *channel, const char *count)
+{
+    ElemType type = result_type(k->node);
+    const char *lanes = declare_lanes(k, out, type);
+
+    store_vector(k, out, &(Operand){.name = lanes, .type = type}, "0", value, NULL);
+    text_open(out, "for (int lane = 0; lane < %s; lane++)", count ? count : "OX_VF_LANES");
+    store_result(k, out, format(k->arena, "%s + lane", index), format(k->arena, "%s[lane]", lanes),
+                 channel ? format(k->arena, "%s + lane", channel) : NULL);
+    text_close(out);
+}
+
+static void store_whole_vector(Kernel *k, Text *out, const char *index, const char *value,
+                               const char *channel, const char *count)
+{
+    const Node *n = k->node;
+    int operand_count = n->in_count - n->expr_start;
+    const char **operands = NEW_ARRAY(k->arena, const char *, operand_count);
+
+    for (int i = 0; i < operand_count; i++)
+        operands[i] =
+            load_vector(k, out, &k->epilogue_operands[i], epilogue_index(k, i, index, channel),
+                        dim(spread_of(n->in[n->expr_start + i]) != SPREAD_SCALAR), count);
+    if (n->expr)
+        value = vector_expr_code(k, out, n->expr, operands, value);
+    store_vector(k, out, &(Operand){.name = "y", .type = n->out[0]->type}, index, value, count);
+}
+
+void store_vector_result(Kernel *k, Text *out, const char *index, const char *value,
+                         const char *channel, const char *count)
+{
+    const Expr *expr = k->node->expr;
+
+    if (vector_traits(k->target)->lanes == 1)
+        store_result(k, out, index, format(k->arena, "OX_LANE(%s, 0)", value), channel);
+    else if (expr && !has_vector_form(expr))
+        store_lane_by_lane(k, out, index, value, channel, count);
+    else
+        store_whole_vector(k, out, index, value, channel, count);
+}
+
+/* A template says "all lanes" with no count, or with one that equals ${lanes}. */
+static void call_store_vector(void *kernel, Text *out, const char *const *arguments, int count)
+{
+    Kernel *k = kernel;
+    bool is_whole =
+        count < 4 || streq(arguments[3], format(k->arena, "%d", vector_traits(k->target)->lanes));
+
+    store_vector_result(k, out, arguments[0], arguments[1], count > 2 ? arguments[2] : NULL,
+                        is_whole ? NULL : arguments[3]);
+}
+
+void kernel_vector_result(Kernel *k)
+{
+    kernel_result(k);
+    kernel_int(k, "lanes", vector_traits(k->target)->lanes);
+    kernel_callback(k, "store_vector", call_store_vector, k);
+}

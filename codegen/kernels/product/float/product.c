@@ -1,0 +1,116 @@
+/* The loops that take a product tile by tile. */
+#include "kernels/product/float/tile.h"
+
+typedef enum { SHARE_BATCH, SHARE_ROWS, SHARE_PANELS } Sharing;
+
+typedef struct {
+    Tile tile;
+    Panels panels[2];
+    int panel_count;
+    Sharing sharing; /* which loop is split between threads */
+} Nest;
+
+Axes merged_axes(Axes axes)
+{
+    Operand x = {.access = axes.x};
+
+    merge_axes(&axes.shape, &x, 1);
+    return axes.shape.rank ? (Axes){axes.shape, x.access} : (Axes){.shape = SHAPE(dim(1))};
+}
+
+static const char *open_level(const Nest *nest, Sharing level, const char *variable, Span span)
+{
+    return (nest->sharing == level ? open_shared_span : open_span)(nest->tile.kernel, variable,
+                                                                   span);
+}
+
+/* Calls `write_rows` within each panel. */
+static void write_panels(Nest *nest, void (*write_rows)(Nest *, const Span *), const Span *band)
+{
+    for (int i = 0; i < nest->panel_count; i++) {
+        nest->tile.panels = &nest->panels[i];
+        nest->tile.column = open_level(nest, SHARE_PANELS, "n", nest->panels[i].span);
+        write_rows(nest, band);
+        close_span(nest->tile.kernel, nest->panels[i].span);
+    }
+}
+
+static void write_one_tile(Nest *nest, const Span *band)
+{
+    nest->tile.height = (int)band->step;
+    write_tile(&nest->tile);
+}
+
+static void write_block_rows(Nest *nest, const Span *band)
+{
+    Kernel *k = nest->tile.kernel;
+
+    text_open(&k->body, "for (int m = top; m < bottom; m += %" PRId64 ")", band->step);
+    nest->tile.row = "m";
+    write_one_tile(nest, band);
+    text_close(&k->body);
+}
+
+static void write_all_rows(Nest *nest, const Span *bands)
+{
+    Kernel *k = nest->tile.kernel;
+
+    for (int i = 0; i < nest->tile.tiling->band_count; i++) {
+        nest->tile.row = open_span(k, "m", bands[i]);
+        write_one_tile(nest, &bands[i]);
+        close_span(k, bands[i]);
+    }
+}
+
+static void write_band_in_blocks(Nest *nest, const Span *band)
+{
+    Kernel *k = nest->tile.kernel;
+    const Tiling *tiling = nest->tile.tiling;
+    Span blocks = *band;
+
+    blocks.step *= tiling->block_rows / tiling->height;
+    if (blocks.step == band->step) {
+        nest->tile.row = open_level(nest, SHARE_ROWS, "m", blocks);
+        write_panels(nest, write_one_tile, band);
+    } else {
+        const char *top = open_level(nest, SHARE_ROWS, "top", blocks);
+        if (!streq(top, "top"))
+            text_line(&k->body, "int top = %s;", top);
+        text_line(&k->body, "int bottom = ox_min_i32(top + %" PRId64 ", %s);", blocks.step,
+                  size_code(k, band->end));
+        write_panels(nest, write_block_rows, band);
+    }
+    close_span(k, blocks);
+}
+
+static Sharing choose_sharing(const Kernel *k, const Product *p, const Tiling *tiling)
+{
+    if (dim_high(p->batch.shape.dims[0]) >= max64(thread_count(k), 2))
+        return SHARE_BATCH;
+    return tiling->block_rows &&
+                   most_elements(p->rows.shape) >= tiling->block_rows * thread_count(k)
+               ? SHARE_ROWS
+               : SHARE_PANELS;
+}
+
+void write_product(Kernel *k, Product *p, const Tiling *tiling)
+{
+    Loops batch;
+    Nest nest = {{k, p, tiling, .batch = &batch}, .sharing = choose_sharing(k, p, tiling)};
+
+    if (tiling->fold > 1)
+        fold_weights(k->arena, &p->weights, tiling->fold);
+    if (p->weights.is_packed)
+        pack_weights(k, &p->weights, tiling->vectors);
+    nest.panel_count =
+        split_channels(k, p->columns, (int)ceil_div(tiling->vectors, tiling->fold), nest.panels);
+    if (nest.sharing == SHARE_BATCH)
+        write_parallel(k);
+    batch = open_loops(k, p->batch.shape, "g");
+    nest.tile.matrix = flat_index(k, &batch);
+    for (int i = 0; tiling->block_rows && i < tiling->band_count; i++)
+        write_band_in_blocks(&nest, &tiling->bands[i]);
+    if (!tiling->block_rows)
+        write_panels(&nest, write_all_rows, tiling->bands);
+    close_loops(k, &batch);
+}

@@ -1,0 +1,198 @@
+/* Chooses a product's tile, by estimating the time of each that fits in the registers. */
+#include <math.h>
+
+#include "kernels/product/float/product.h"
+
+enum {
+    MOST_VECTORS = 12,
+    MOST_SUMS_FOR_FLASH = 14,
+    LEAST_BLOCK_ROWS = 48,
+    /* Of a typical application core: */
+    FMA_LATENCY = 4,
+    ISSUE_WIDTH = 2,        /* multiply-adds, and also loads, that start each cycle */
+    CACHE_WAY_BYTES = 4096, /* addresses this far apart compete for room in the first cache */
+    SPARE_WAYS = 6,
+};
+
+bool has_even_rows(const Product *p, const Tiling *tiling)
+{
+    Dim line = dim_at(p->rows.shape, -1);
+
+    if (p->window)
+        return false;
+    return p->rows.shape.rank == 1 ||
+           (tiling->band_count == 1 && is_fixed(line) && line.constant % tiling->height == 0);
+}
+
+static int64_t matrix_bytes(const Product *p)
+{
+    return most_elements(p->depth.shape) * dim_high(p->columns) * p->weights.decoder->bits / 8;
+}
+
+/* The operands of the shorter side stay in registers while those of the longer go by. */
+static int free_registers(const Kernel *k, const Product *p, const Tiling *t)
+{
+    int registers = vector_traits(k->target)->registers;
+    int spare =
+        (int)max64(float_traits(k)->spare_registers, t->fold > 1) + (p->weights.decoder->cost > 0);
+
+    if (k->options->goal == GOAL_FLASH)
+        registers = (int)min64(registers, MOST_SUMS_FOR_FLASH);
+    return registers - t->height * t->vectors - (int)min64(t->height, t->vectors) - spare;
+}
+
+static bool rows_evict_each_other(const Product *p, int height)
+{
+    int64_t stride = 4 * dim_high(p->rows.x.strides[p->rows.shape.rank - 1]);
+
+    return stride >= CACHE_WAY_BYTES / 4 && stride % (CACHE_WAY_BYTES / 4) == 0 &&
+           height * min64(stride & -stride, CACHE_WAY_BYTES) >
+               (int64_t)SPARE_WAYS * CACHE_WAY_BYTES;
+}
+
+/* The time of one step along the depth. */
+static double step_cycles(const Kernel *k, const Product *p, const Tiling *t, int height,
+                          int vectors)
+{
+    const Weights *w = &p->weights;
+    double pointers = has_even_rows(p, t) ? 1 : height, loads = height + vectors;
+    double arithmetic = vectors * (height + w->decoder->cost + (w->block != 0));
+
+    if (!is_application_core(k))
+        return arithmetic + loads + (3 + pointers) / float_traits(k)->unroll;
+
+    /* Loads are not quite free even where they keep up, least of all those from further away. The
+     * factors are fitted to timings. */
+    double cycles = fmax(fmax(arithmetic, loads) / ISSUE_WIDTH, FMA_LATENCY) + 0.16 * loads;
+    if (matrix_bytes(p) > l1_bytes(k))
+        cycles += 0.02 * vectors * lanes_of(k) * w->decoder->bits / 32;
+    return cycles + 0.1 * fmax(pointers - 8, 0) + (rows_evict_each_other(p, height) ? height : 0);
+}
+
+/* The steps, the upkeep of pointers and loops, and the sums' way to memory. */
+static double tile_cycles(const Kernel *k, const Product *p, const Tiling *t, int height,
+                          int vectors)
+{
+    int64_t run = dim_high(dim_at(p->depth.shape, -1));
+    double runs = (double)most_elements(sub_shape(p->depth.shape, 0, -1));
+    double pointers = has_even_rows(p, t) ? 1 : height;
+    double upkeep =
+        10 + pointers * 4 * p->rows.shape.rank + runs * (4 + (p->window ? 8 * height : 0));
+    double finishing = height * (vectors + (t->fold > 1 ? 1.5 * (vectors + log2(t->fold) - 1) : 0));
+
+    if (run % t->fold)
+        upkeep += runs * height;
+    return runs * (double)ceil_div(run, t->fold) * step_cycles(k, p, t, height, vectors) +
+           (is_application_core(k) ? finishing + upkeep / 4 : 4 * finishing + upkeep);
+}
+
+/* Tiles differ in height by at most one, so that none is too short to be efficient. What is left of
+ * a run-time size goes a row at a time. */
+static void split_rows(const Product *p, Tiling *t)
+{
+    Dim rows = element_count(p->rows.shape), tiles;
+    int64_t shorter = round_up(rows.constant, t->height) - rows.constant;
+    Dim end = is_fixed(rows) ? dim_plus(rows, -shorter * (t->height - 1))
+                             : dim_times(dim_div(rows, dim(t->height)), t->height);
+
+    t->band_count = dim_divides(rows, dim(t->height), &tiles) ? 1 : 2;
+    t->bands[0] = (Span){dim(0), t->band_count > 1 ? end : rows, t->height, t->band_count > 1};
+    t->bands[1] = (Span){end, rows, is_fixed(rows) ? t->height - 1 : 1, true};
+}
+
+/* At the bound, but for the rows that a run-time size leaves over, which are an average. */
+static double tile_count(const Tiling *t, const Span *band)
+{
+    double left_over = t->band_count > 1 ? (t->height - 1) / 2.0 : 0;
+
+    if (is_fixed(t->bands[1].end))
+        return (double)(band->end.constant - band->first.constant) / (double)band->step;
+    return band == t->bands ? ((double)dim_high(t->bands[1].end) - left_over) / t->height
+                            : left_over;
+}
+
+static double total_cycles(const Kernel *k, const Product *p, const Tiling *t)
+{
+    Panels panels[2];
+    int count = split_channels(k, dim(dim_high(p->columns) * t->fold), t->vectors, panels);
+    double cycles = 0, per_variant = k->options->goal == GOAL_FLASH ? 0.5 : 0.015;
+
+    for (int i = 0; i < count * t->band_count; i++) {
+        const Span *band = &t->bands[i / count], *columns = &panels[i % count].span;
+        int64_t across = ceil_div(columns->end.constant - columns->first.constant, columns->step);
+        cycles += tile_count(t, band) * (double)across *
+                  tile_cycles(k, p, t, (int)band->step, panels[i % count].vectors);
+    }
+    /* With no register to spare, compilers are apt to spill. */
+    if (is_application_core(k) && !free_registers(k, p, t))
+        cycles *= 1.04;
+    if (!is_fixed(p->columns))
+        cycles *= 1 + 0.03 * t->vectors;
+    return cycles * (1 + per_variant * (count * t->band_count - 1));
+}
+
+/* The first is taken even if it does not fit, so that there is always one. */
+static void try_heights(const Kernel *k, const Product *p, int vectors, int fold, Tiling *best)
+{
+    int64_t rows = most_elements(p->rows.shape);
+
+    for (int height = 1; height <= min64(rows, float_traits(k)->most_rows); height++) {
+        Tiling t = {height, vectors, .fold = fold};
+        if (best->band_count && free_registers(k, p, &t) < 0)
+            return;
+        if (ceil_div(rows, ceil_div(rows, height)) != height &&
+            is_fixed(element_count(p->rows.shape)))
+            continue;
+        split_rows(p, &t);
+        t.cycles = total_cycles(k, p, &t);
+        if (t.cycles < best->cycles)
+            *best = t;
+    }
+}
+
+static bool can_fold(const Kernel *k, const Product *p, int fold)
+{
+    return is_plain(&p->weights) && dim_is(depth_stride(p), 1) && fold <= p->weights.matrices.run &&
+           (fold == lanes_of(k) || float_traits(k)->loads_cycles);
+}
+
+/* A panel is read once for each block of rows, and a block once for each panel. */
+static int64_t block_rows(const Kernel *k, const Product *p, const Tiling *t)
+{
+    int64_t rows = most_elements(p->rows.shape), columns = dim_high(p->columns);
+    int64_t row_bytes = 4 * (dim_high(dim_at(p->depth.shape, -1)) + columns);
+
+    if (!is_application_core(k) || k->options->goal == GOAL_RAM ||
+        matrix_bytes(p) <= l1_bytes(k) / 2)
+        return t->height;
+
+    int64_t blocks = ceil_div(rows, max64(l2_bytes(k) / 2 / row_bytes, LEAST_BLOCK_ROWS));
+    if (rows > columns)
+        blocks = round_up(blocks, thread_count(k));
+    return blocks > 1 ? round_up(ceil_div(rows, blocks), t->height) : 0;
+}
+
+/* Weights from beyond the caches arrive late, unless they are fetched while others are in use. */
+static bool gains_by_prefetching(const Kernel *k, const Product *p, const Tiling *t)
+{
+    int64_t bytes = matrix_bytes(p) * most_elements(p->batch.shape);
+
+    return p->weights.is_packed && t->block_rows != t->height &&
+           most_elements(p->rows.shape) > t->height && bytes >= l2_bytes(k) / 4;
+}
+
+Tiling choose_tiling(const Kernel *k, const Product *p)
+{
+    int64_t columns = dim_high(p->columns), all = ceil_div(columns, lanes_of(k));
+    Tiling best = {.height = 1, .cycles = INFINITY};
+
+    for (int vectors = 1; vectors <= min64(all, MOST_VECTORS); vectors++)
+        if (vectors % vectors_per_load(&p->weights) == 0 || vectors == all)
+            try_heights(k, p, vectors, 1, &best);
+    for (int fold = 2; fold <= lanes_of(k); fold *= 2)
+        if (can_fold(k, p, fold) && columns * fold <= (int64_t)MOST_VECTORS * lanes_of(k))
+            try_heights(k, p, (int)ceil_div(columns * fold, lanes_of(k)), fold, &best);
+    best.block_rows = block_rows(k, p, &best);
+    best.prefetches = gains_by_prefetching(k, p, &best);
+    return best;
+}

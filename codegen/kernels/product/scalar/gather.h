@@ -1,0 +1,13 @@
+/* Gathers a convolution's windows into the panel, and has each full panel multiplied. */
+#ifndef TARGETS_INTEGER_GATHER_H
+#define TARGETS_INTEGER_GATHER_H
+
+#include "kernels/product/scalar/tiling.h"
+
+/* Declares the scratch buffers, and writes what they start with. */
+void begin_gathering(Kernel *k, const Tiling *t);
+/* The loops over the pixels of the group at `x`. They call ${multiply} with ${filters} and ${out},
+ * and move ${cursor} on. */
+void gather_pixels(Kernel *k, const Tiling *t, const char *x);
+
+#endif

@@ -1,0 +1,94 @@
+/* Filters, laid out as the multiplying functions read them. */
+#include "kernels/product/scalar/tiling.h"
+
+/* Armv6-M can load only unsigned bytes at a fixed offset. */
+enum { ARMV6M_WEIGHT_OFFSET = 128 };
+
+/* The filter's number in the layer, or -1 if it only pads the last tile. */
+static int64_t filter_at(const Tiling *t, int64_t group, int64_t index)
+{
+    return index < t->layer->filters ? group * t->layer->filters + index : -1;
+}
+
+static int slot_weight(const Tiling *t, int64_t filter, int64_t slot)
+{
+    const IntegerLayer *layer = t->layer;
+
+    if (filter < 0 || slot >= layer->taps + t->sum_slots)
+        return 0;
+    if (slot >= layer->taps)
+        return layer->requantization->weight_zeros[filter];
+    return layer->weights[filter * layer->taps + tap_of_slot(t, slot)];
+}
+
+static bool can_overlay_pair(const Tiling *t, int64_t low, int64_t high)
+{
+    enum { UPPER_SUM_LIMIT = 1 << 23 };
+    const IntegerLayer *layer = t->layer;
+
+    for (int64_t slot = 0; slot < layer->taps + t->sum_slots; slot++)
+        if (slot_weight(t, high, slot) * 256 + slot_weight(t, low, slot) < INT16_MIN)
+            return false;
+    return sum_reach(layer, high) < UPPER_SUM_LIMIT;
+}
+
+bool can_overlay_filters(const Tiling *t)
+{
+    for (int64_t group = 0; group < t->layer->groups; group++)
+        for (int64_t f = 1; f < t->layer->filters; f += 2)
+            if (!can_overlay_pair(t, filter_at(t, group, f - 1), filter_at(t, group, f)))
+                return false;
+    return true;
+}
+
+/* DSP words hold two slots of two filters; elsewhere a filter's lanes are side by side. */
+static int64_t weight_position(const Tiling *t, int64_t f, int64_t slot)
+{
+    int64_t together = t->core->kind == CORE_DSP ? 2 : 1;
+
+    return slot / t->lanes * t->lanes * t->filters + f / together * together * t->lanes +
+           slot % t->lanes * together + f % together;
+}
+
+static int64_t weight_words(const Tiling *t)
+{
+    return ceil_div(t->slots * t->filters, 4);
+}
+
+/* Returns the end. */
+static uint32_t *pack_tile(const Tiling *t, int64_t group, int64_t first, uint32_t *biases)
+{
+    const IntegerLayer *layer = t->layer;
+    uint8_t *weights = (uint8_t *)(biases + t->filters);
+    uint32_t *multipliers = biases + t->filters + weight_words(t);
+    int offset = t->core->kind == CORE_ARMV6M ? ARMV6M_WEIGHT_OFFSET : 0;
+
+    for (int64_t f = 0; f < t->filters; f++) {
+        int64_t filter = filter_at(t, group, first + f);
+        bool is_upper = t->overlays_filters && f % 2;
+        biases[f] = filter < 0 ? 0 : (uint32_t)layer->bias[filter];
+        if (is_upper)
+            biases[f] = biases[f] * 256 + biases[f - 1];
+        if (!t->shares_multiplier && filter >= 0)
+            multipliers[f] = (uint32_t)layer->requantization->multipliers[filter];
+        for (int64_t slot = 0; slot < t->slots; slot++) {
+            int64_t at = weight_position(t, f, slot);
+            int borrow = is_upper && weights[at - 1] > INT8_MAX;
+            weights[at] = (uint8_t)(slot_weight(t, filter, slot) + offset - borrow);
+        }
+    }
+    return multipliers + (t->shares_multiplier ? 0 : t->filters);
+}
+
+const Tensor *pack_filters(Arena *arena, const Tiling *t)
+{
+    int64_t tiles = t->layer->groups * ceil_div(t->layer->filters, t->filters);
+    int64_t tile_words = weight_words(t) + t->filters * (t->shares_multiplier ? 1 : 2);
+    Tensor *packed = new_tensor(arena, TYPE_INT32, SHAPE(dim(tiles * tile_words)));
+    uint32_t *next = packed->data;
+
+    for (int64_t group = 0; group < t->layer->groups; group++)
+        for (int64_t first = 0; first < t->layer->filters; first += t->filters)
+            next = pack_tile(t, group, first, next);
+    return packed;
+}

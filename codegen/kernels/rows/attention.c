@@ -1,0 +1,279 @@
+/* Attention, one head at a time.
+ *
+ * With many queries, each lane is a query. Keys and values are then read one element at a time
+ * through any strides, with no packing, and the softmax never crosses lanes. With few queries, as
+ * in a decoding step, the lanes run along the features and the keys instead. */
+#include "ir/attention.h"
+#include "kernel/expression.h"
+#include "kernel/vector/kernels.h"
+
+typedef struct {
+    Kernel *kernel;
+    Operand *operands; /* the node's, then its output, each at the start of the current head */
+    int rank;
+    int threads;
+    int width; /* of a tile of queries, in vectors */
+} Head;
+
+static Dim row_stride(const Head *h, int operand)
+{
+    return h->operands[operand].access.strides[h->rank - 2];
+}
+
+static Dim column_stride(const Head *h, int operand)
+{
+    return h->operands[operand].access.strides[h->rank - 1];
+}
+
+static const char *matrix_index(const Head *h, int operand, const char *row, const char *column)
+{
+    Loops loops = {.shape = h->kernel->node->in[IN_QUERIES]->shape};
+
+    loops.index[h->rank - 2] = row;
+    loops.index[h->rank - 1] = column;
+    return index_code(h->kernel, &loops, &h->operands[operand].access);
+}
+
+/* Where the lanes of a vector of scores lie. */
+typedef struct {
+    const char *query, *key, *count;
+    bool runs_along_keys;
+} Lanes;
+
+static void score_lane_by_lane(const Head *h, Text *out, const char *pointer, Lanes at)
+{
+    Kernel *k = h->kernel;
+    const Node *n = k->node;
+    const char **operands = NEW_ARRAY(k->arena, const char *, n->in_count);
+    const char **moving = at.runs_along_keys ? &at.key : &at.query;
+    const char *score = format(k->arena, "(%s)[lane]", pointer);
+
+    *moving = format(k->arena, "(%s + lane)", *moving);
+    for (int i = IN_SCORE_OPERANDS; i < n->in_count; i++)
+        operands[i] = element(k, &h->operands[i], matrix_index(h, i, at.query, at.key));
+    text_open(out, "for (int lane = 0; lane < %s; lane++)", at.count ? at.count : "OX_VF_LANES");
+    text_line(out, "%s = %s;", score,
+              expr_code(k, out, n->attention->scores, operands + IN_SCORE_OPERANDS, score));
+    text_close(out);
+}
+
+/* Turns the products at `pointer` into scores. It has room for a whole vector. */
+static void score(const Head *h, Text *out, const char *pointer, Lanes at)
+{
+    Kernel *k = h->kernel;
+    const Node *n = k->node;
+    const char **operands = NEW_ARRAY(k->arena, const char *, n->in_count);
+
+    if (!has_vector_form(n->attention->scores)) {
+        score_lane_by_lane(h, out, pointer, at);
+        return;
+    }
+    for (int i = IN_SCORE_OPERANDS; i < n->in_count; i++)
+        operands[i] =
+            load_vector(k, out, &h->operands[i], matrix_index(h, i, at.query, at.key),
+                        at.runs_along_keys ? column_stride(h, i) : row_stride(h, i), at.count);
+    text_line(out, "ox_vf_store(%s, %s);", pointer,
+              vector_expr_code(k, out, n->attention->scores, operands + IN_SCORE_OPERANDS,
+                               format(k->arena, "ox_vf_load(%s)", pointer)));
+}
+
+static bool has_whole_tiles(const Head *h)
+{
+    Dim tiles, queries = dim_at(h->kernel->node->in[IN_QUERIES]->shape, -2);
+
+    return dim_divides(queries, dim((int64_t)h->width * vector_traits(h->kernel->target)->lanes),
+                       &tiles);
+}
+
+/* %call score_queries(pointer, first query, count) */
+static void call_score_queries(void *head, Text *out, const char *const *arguments, int count)
+{
+    (void)count;
+    score(head, out, arguments[0],
+          (Lanes){arguments[1], "key", has_whole_tiles(head) ? NULL : arguments[2], false});
+}
+
+static void score_keys(Kernel *k, Text *out, const void *head, const char *count)
+{
+    (void)k;
+    score(head, out, "scores + key", (Lanes){"query", "key", count, true});
+}
+
+/* %call score_keys() */
+static void call_score_keys(void *head, Text *out, const char *const *arguments, int count)
+{
+    Kernel *k = ((Head *)head)->kernel;
+
+    (void)arguments, (void)count;
+    vector_loop(k, out, "key", 0, dim_at(k->node->in[IN_KEYS]->shape, -2), score_keys, head);
+}
+
+/* Rows of a product's tile: as many as the registers hold, unless a few less leave none over. */
+static int tile_rows(const Head *h, Dim rows)
+{
+    int registers = vector_traits(h->kernel->target)->registers;
+    int most = (int)max64(min64((registers - h->width - 1) / h->width, 8), 1);
+
+    for (int fewer = most; is_fixed(rows) && 4 * fewer >= 3 * most; fewer--)
+        if (rows.constant % fewer == 0)
+            return fewer;
+    return (int)min64(most, max64(dim_high(rows), 1));
+}
+
+/* %call multiply(to, keys or values, from): the keys times a tile, or the values' transpose. */
+static void call_multiply(void *head, Text *out, const char *const *arguments, int count)
+{
+    const Head *h = head;
+    Kernel *k = h->kernel;
+    bool is_keys = streq(arguments[1], "keys");
+    int operand = is_keys ? IN_KEYS : IN_VALUES;
+    Shape shape = k->node->in[operand]->shape;
+    Dim rows = dim_at(shape, is_keys ? -2 : -1);
+    int height = tile_rows(h, rows);
+
+    (void)count;
+    kernel_text(k, "to", arguments[0]);
+    kernel_text(k, "matrix", arguments[1]);
+    kernel_text(k, "from", arguments[2]);
+    kernel_size(k, "rows", rows);
+    kernel_size(k, "depth", dim_at(shape, is_keys ? -1 : -2));
+    kernel_size(k, "row_step", is_keys ? row_stride(h, operand) : column_stride(h, operand));
+    kernel_size(k, "depth_step", is_keys ? column_stride(h, operand) : row_stride(h, operand));
+    kernel_int(k, "height", height);
+    kernel_int(k, "last_height", is_fixed(rows) ? rows.constant % height : height > 1);
+    kernel_render_into(k, "kernels/rows/attention_product.c.in", out);
+}
+
+/* Each thread has scratch of its own. */
+static void declare_scratch(const Head *h, int64_t count, const char *name)
+{
+    Kernel *k = h->kernel;
+
+    kernel_scratch(k, TYPE_FLOAT32, count * h->threads,
+                   h->threads > 1 ? format(k->arena, "all_%s", name) : name);
+    if (h->threads > 1)
+        text_line(&k->body, "float *%s = all_%s + thread * %" PRId64 ";", name, name, count);
+}
+
+static void write_tiles(Head *h, int64_t most_keys)
+{
+    Kernel *k = h->kernel;
+    const VectorTraits *traits = vector_traits(k->target);
+    Shape queries = k->node->in[IN_QUERIES]->shape;
+    int64_t vectors = ceil_div(dim_high(dim_at(queries, -2)), traits->lanes);
+    int64_t features =
+        max64(dim_high(dim_at(queries, -1)), dim_high(dim_at(k->node->out[0]->shape, -1)));
+
+    h->width = vectors % 2 == 0 || vectors > 8 ? 2 : 1;
+
+    int64_t tile = (int64_t)h->width * traits->lanes;
+    declare_scratch(h, tile * max64(most_keys, 1), "scores");
+    declare_scratch(h, tile * round_up(features, traits->lanes), "features");
+    kernel_int(k, "width", h->width);
+    kernel_int(k, "has_whole_tiles", has_whole_tiles(h));
+    kernel_int(k, "has_dense_queries", dim_is(column_stride(h, IN_QUERIES), 1));
+    kernel_size(k, "feature_stride", column_stride(h, IN_QUERIES));
+    kernel_callback(k, "score_queries", call_score_queries, h);
+    kernel_callback(k, "multiply", call_multiply, h);
+    kernel_render(k, "kernels/rows/attention_tiles.c.in");
+}
+
+static void write_rows(Head *h, int64_t most_keys)
+{
+    Kernel *k = h->kernel;
+
+    declare_scratch(h, round_up(max64(most_keys, 1), vector_traits(k->target)->lanes), "scores");
+    kernel_size(k, "key_stride", row_stride(h, IN_KEYS));
+    kernel_size(k, "value_stride", row_stride(h, IN_VALUES));
+    kernel_callback(k, "score_keys", call_score_keys, h);
+    kernel_render(k, "kernels/rows/attention_rows.c.in");
+}
+
+static bool suits_rows(const Head *h)
+{
+    int64_t queries = dim_high(dim_at(h->kernel->node->in[IN_QUERIES]->shape, -2));
+
+    for (int i = IN_QUERIES; i <= IN_VALUES; i++)
+        if (!dim_is(column_stride(h, i), 1))
+            return false;
+    return queries == 1 || 4 * queries <= vector_traits(h->kernel->target)->lanes;
+}
+
+/* The output's strides, with its axes in the order of the queries'. */
+static Operand declare_output(Kernel *k)
+{
+    Operand y = kernel_output(k, 0, "y");
+    int rank = k->node->out[0]->shape.rank, from = k->node->attention->queries_axis;
+    Dim queries = y.access.strides[from];
+
+    for (int axis = from; axis < rank - 2; axis++)
+        y.access.strides[axis] = y.access.strides[axis + 1];
+    y.access.strides[rank - 2] = queries;
+    return y;
+}
+
+static const char *operand_name(Arena *arena, int operand)
+{
+    static const char *const names[] = {"queries", "keys", "values"};
+
+    return operand < IN_SCORE_OPERANDS ? names[operand]
+                                       : format(arena, "mask%d", operand - IN_SCORE_OPERANDS);
+}
+
+/* Opens the loops over heads, and declares a pointer to the head in each operand. */
+static Loops open_heads(Head *h, Shape heads)
+{
+    Kernel *k = h->kernel;
+    const Node *n = k->node;
+    Loops loops = open_loops(k, heads, "head");
+    Access in_order = dense_access(heads);
+
+    if (h->threads > 1) {
+        text_line(&k->body, "if ((%s) %% %d != thread)", index_code(k, &loops, &in_order),
+                  h->threads);
+        text_line(&k->body, "    continue;");
+    }
+    for (int i = 0; i <= n->in_count; i++) {
+        Operand *x = &h->operands[i];
+        bool is_output = i == n->in_count;
+        const char *name = is_output ? "results" : operand_name(k->arena, i);
+        *x = is_output ? declare_output(k)
+                       : kernel_strided(k, n->in[i], format(k->arena, "all_%s", name));
+        text_line(&k->body, "%s%s *%s = %s;", is_output ? "" : "const ", c_type(x->type), name,
+                  address_code(k, x, index_code(k, &loops, &x->access)));
+        x->name = name;
+    }
+    return loops;
+}
+
+void write_attention(Kernel *k)
+{
+    const Node *n = k->node;
+    Shape queries = n->in[IN_QUERIES]->shape, values = n->in[IN_VALUES]->shape;
+    Head h = {k, NEW_ARRAY(k->arena, Operand, n->in_count + 1), .rank = queries.rank};
+    Shape heads = sub_shape(queries, 0, -2);
+
+    h.threads = (int)max64(min64(thread_count(k), most_elements(heads)), 1);
+    if (h.threads > 1) {
+        write_parallel(k);
+        text_open(&k->body, "for (int thread = 0; thread < %d; thread++)", h.threads);
+    }
+
+    Loops loops = open_heads(&h, heads);
+    kernel_int(k, "lanes", vector_traits(k->target)->lanes);
+    kernel_int(k, "has_scores", n->attention->scores != NULL);
+    kernel_int(k, "drops_nans", n->attention->drops_nans);
+    kernel_size(k, "query_count", dim_at(queries, -2));
+    kernel_size(k, "key_count", dim_at(values, -2));
+    kernel_size(k, "key_size", dim_at(queries, -1));
+    kernel_size(k, "value_size", dim_at(values, -1));
+    kernel_size(k, "query_stride", row_stride(&h, IN_QUERIES));
+    kernel_size(k, "result_stride", row_stride(&h, n->in_count));
+    if (suits_rows(&h))
+        write_rows(&h, dim_high(dim_at(values, -2)));
+    else
+        write_tiles(&h, dim_high(dim_at(values, -2)));
+    close_loops(k, &loops);
+    if (h.threads > 1)
+        text_close(&k->body);
+}

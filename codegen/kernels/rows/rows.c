@@ -1,0 +1,122 @@
+/* Kernels that work on one dense row at a time: softmax, normalize and resample. */
+#include "kernel/expression.h"
+#include "kernel/vector/kernels.h"
+
+/* A row of results: `value` is C for each vector of them, in terms of `input`. That comes from the
+ * row of `source`, or from all of it if it is the array of vectors called `row`. */
+typedef struct {
+    const char *source, *value;
+} Row;
+
+static void store_row_vector(Kernel *k, Text *out, const void *data, const char *count)
+{
+    const Row *row = data;
+    Operand source = {.name = row->source, .type = TYPE_FLOAT32};
+
+    text_line(out, "ox_vf input = %s;",
+              streq(row->source, "row") ? "row[i / OX_VF_LANES]"
+                                        : load_vector(k, out, &source, "start + i", dim(1), count));
+    store_vector_result(k, out, "start + i", row->value, "i", count);
+}
+
+/* %call store_row(source, value) */
+static void call_store_row(void *kernel, Text *out, const char *const *arguments, int count)
+{
+    Kernel *k = kernel;
+
+    (void)count;
+    vector_loop(k, out, "i", 0, dim_at(k->node->in[0]->shape, -1), store_row_vector,
+                &(Row){arguments[0], arguments[1]});
+}
+
+bool has_float_rows(const Node *n, const void *traits)
+{
+    (void)traits;
+    return n->in[0]->type == TYPE_FLOAT32;
+}
+
+/* A short row's powers wait in registers, and a long one's in the output, if that is float32. */
+void write_vector_softmax(Kernel *k)
+{
+    const Node *n = k->node;
+    const VectorTraits *traits = vector_traits(k->target);
+    Dim length = dim_at(n->in[0]->shape, -1);
+    int64_t vectors = ceil_div(dim_high(length), traits->lanes);
+
+    declare_rows(k);
+    kernel_callback(k, "store_row", call_store_row, k);
+    kernel_int(k, "lanes", traits->lanes);
+    kernel_int(k, "vectors", is_fixed(length) && 2 * vectors <= traits->registers ? vectors : 0);
+    kernel_int(k, "is_logarithmic", n->normalization.is_logarithmic);
+    kernel_int(k, "keeps_powers", n->out[0]->type == TYPE_FLOAT32);
+    kernel_render(k, "kernels/rows/softmax.c.in");
+}
+
+void write_vector_normalize(Kernel *k)
+{
+    Normalization normalization = k->node->normalization;
+
+    declare_rows(k);
+    kernel_callback(k, "store_row", call_store_row, k);
+    kernel_int(k, "subtracts_mean", normalization.subtracts_mean);
+    kernel_text(k, "epsilon",
+                literal(k->arena, TYPE_FLOAT32, scalar_of(TYPE_FLOAT32, normalization.epsilon)));
+    kernel_render(k, "kernels/rows/normalize.c.in");
+}
+
+/* The lanes run along the last axis, which the resampled one must not be. */
+bool is_vector_resample(const Node *n, const void *traits)
+{
+    Shape shape = n->in[0]->shape;
+
+    return n->in[0]->type == TYPE_FLOAT32 && n->axis < shape.rank - 1 &&
+           2 * most_elements(sub_shape(shape, n->axis + 1, shape.rank)) >=
+               ((const VectorTraits *)traits)->lanes;
+}
+
+static bool reads_channels(const Node *n)
+{
+    for (int i = n->expr_start; n->expr && i < n->in_count; i++)
+        if (spread_of(n->in[i]) == SPREAD_CHANNELS)
+            return true;
+    return false;
+}
+
+static void resample_vector(Kernel *k, Text *out, const void *data, const char *count)
+{
+    const char *start = data;
+    Operand x = {.name = "x", .type = TYPE_FLOAT32};
+
+    text_line(out, "ox_vf sum = ox_vf_set(0);");
+    text_line(out, "for (int t = 0; t < taps; t++)");
+    text_line(out, "    sum = ox_vf_fma(ox_vf_set(weight[t]), %s, sum);",
+              load_vector(k, out, &x, format(k->arena, "from + at[t] * inner + %s", start), dim(1),
+                          count));
+    store_vector_result(k, out, format(k->arena, "to + %s", start), "sum", "i", count);
+}
+
+/* %call resample_row() */
+static void call_resample_row(void *kernel, Text *out, const char *const *arguments, int count)
+{
+    Kernel *k = kernel;
+    const Node *n = k->node;
+    Shape shape = n->in[0]->shape;
+    Dim inner = element_count(sub_shape(shape, n->axis + 1, shape.rank));
+
+    (void)arguments, (void)count;
+    if (!reads_channels(n)) {
+        vector_loop(k, out, "i", 0, inner, resample_vector, "i");
+        return;
+    }
+    text_open(out, "for (int pixel = 0; pixel < inner; pixel += %s)",
+              size_code(k, dim_at(shape, -1)));
+    vector_loop(k, out, "i", 0, dim_at(shape, -1), resample_vector, "pixel + i");
+    text_close(out);
+}
+
+void write_vector_resample(Kernel *k)
+{
+    declare_resample(k);
+    kernel_callback(k, "resample_row", call_resample_row, k);
+    kernel_render(k, "kernels/rows/resample.c.in");
+}

@@ -1,0 +1,279 @@
+/* The functions that the header declares.
+ *
+ * The one that does the work ends in _in, and takes the caller's arena and state. Its namesake
+ * without _in passes static ones. */
+#include <string.h>
+
+#include "program/emitter.h"
+
+typedef enum { STATIC_FORM, CALLERS_FORM } Form;
+
+bool takes_dims(const Emitter *e)
+{
+    const Program *p = e->program;
+
+    for (int i = 0; i < p->dim_fields.count; i++)
+        if (!p->dim_fields.items[i].is_in_state)
+            return true;
+    return false;
+}
+
+int argument_index(const Emitter *e, const EntryPort *p)
+{
+    int index = p->index;
+
+    for (const EntryPort *before = p - p->index; has_state(e) && before < p; before++)
+        index -= before->partner != NULL;
+    return index;
+}
+
+static const char *function_name(const Emitter *e, const char *verb, Form form)
+{
+    return format(e->arena, "%s_%s%s", e->program->settings.prefix, verb,
+                  form == CALLERS_FORM ? "_in" : "");
+}
+
+static const char *run_name(const Emitter *e, Form form)
+{
+    return function_name(e, e->program->settings.io_in_arena ? "invoke" : "run", form);
+}
+
+/* Adds what both forms take. */
+static void add_arguments(const Emitter *e, bool with_types, Strings *items)
+{
+    const ProgramSettings *settings = &e->program->settings;
+
+    if (takes_dims(e))
+        list_add(e->arena, items,
+                 with_types ? format(e->arena, "%s_dims *dims", settings->prefix) : "dims");
+    for (int i = 0; !settings->io_in_arena && i < e->ports.count; i++) {
+        const EntryPort *p = &e->ports.items[i];
+        if (!p->partner)
+            list_add(e->arena, items,
+                     with_types ? format(e->arena, "%s%s *%s", p->is_input ? "const " : "",
+                                         public_type(e, p->value->type), p->name)
+                                : p->name);
+    }
+}
+
+static void write_run_signature(const Emitter *e, Form form, const char *end, Text *out)
+{
+    Strings items = {0};
+
+    if (form == CALLERS_FORM)
+        list_add(e->arena, &items, "void *arena");
+    if (form == CALLERS_FORM && has_state(e))
+        list_add(e->arena, &items,
+                 format(e->arena, "%s_state *state", e->program->settings.prefix));
+    add_arguments(e, true, &items);
+    write_list(out, format(e->arena, "int %s(%s", run_name(e, form), items.count ? "" : "void"),
+               items.items, items.count, format(e->arena, ")%s", end));
+}
+
+static const char *finder_signature(const Emitter *e, const char *side, Form form)
+{
+    return format(e->arena, "void *%s(%sint index)", function_name(e, side, form),
+                  form == CALLERS_FORM ? "void *arena, " : "");
+}
+
+static const char *reset_signature(const Emitter *e, Form form)
+{
+    const char *state = format(e->arena, "%s_state *state", e->program->settings.prefix);
+
+    return format(e->arena, "void %s(%s)", function_name(e, "reset", form),
+                  form == CALLERS_FORM ? state : "void");
+}
+
+static const char *seed_signature(const Emitter *e)
+{
+    return format(e->arena, "void %s(uint64_t seed)", function_name(e, "seed", STATIC_FORM));
+}
+
+static void declare_form(const Emitter *e, Form form, Text *out)
+{
+    bool io_in_arena = e->program->settings.io_in_arena;
+
+    if (form == STATIC_FORM)
+        text_line(out, "/* Runs the model in a static arena%s.", has_state(e) ? " and state" : "");
+    else
+        text_line(out,
+                  "/* Runs the model, and is reentrant: `arena` has %s_ARENA_BYTES, aligned to\n"
+                  " * %s_ARENA_ALIGN, and keeps nothing between calls.%s",
+                  e->macro_prefix, e->macro_prefix,
+                  has_state(e) ? " Reset `state` before the first." : "");
+    text_line(out, " * %s */",
+              io_in_arena ? "It may destroy the inputs." : "No output may overlap another buffer.");
+    write_run_signature(e, form, ";", out);
+    if (io_in_arena)
+        text_line(out,
+                  "/* Where input and output `index` lie in the arena; NULL if there is none. "
+                  "*/\n%s;\n%s;",
+                  finder_signature(e, "input", form), finder_signature(e, "output", form));
+    if (has_state(e))
+        text_line(out, "%s;", reset_signature(e, form));
+    text_add(out, "\n");
+}
+
+void declare_entry_points(const Emitter *e, Text *out)
+{
+    if (!e->program->settings.placement.no_static_arena)
+        declare_form(e, STATIC_FORM, out);
+    declare_form(e, CALLERS_FORM, out);
+    if (e->draws_at_random)
+        text_line(
+            out,
+            "/* Restarts the random numbers, which begin at seed 0. All arenas share them, so\n"
+            " * calls must not overlap. */\n%s;\n",
+            seed_signature(e));
+}
+
+static void load_dims(const Emitter *e, Text *out)
+{
+    for (int i = 0; i < e->program->dim_fields.count; i++) {
+        const DimField *f = &e->program->dim_fields.items[i];
+        if (!f->symbol || f->is_in_state)
+            continue;
+        text_line(out, "if (dims->%s < %" PRId64 " || dims->%s > %" PRId64 ")", f->name,
+                  f->symbol->low, f->name, f->symbol->high);
+        text_line(out, "    return %s;", status_macro(e, STATUS_BAD_DIMENSION));
+        text_line(out, "%s = dims->%s;", e->symbol_code[f->symbol->index], f->name);
+    }
+}
+
+static void store_dims(const Emitter *e, Text *out)
+{
+    const Program *p = e->program;
+
+    for (int i = 0; i < p->dim_fields.count; i++) {
+        const DimField *f = &p->dim_fields.items[i];
+        if (f->symbol || f->is_repeat)
+            continue;
+
+        Dim size = p->interface.graph->outputs.items[f->output]->shape.dims[f->axis];
+        text_line(out, "dims->%s = %s;", f->name, dim_code(e->arena, size, e->symbol_code));
+    }
+}
+
+static const char *main_statements(const Emitter *e, const GraphCode *code)
+{
+    Text out = {e->arena, .indent = 4};
+
+    if (has_binary_weights(e)) {
+        text_line(&out, "if (!ox_weights)");
+        text_line(&out, "    return %s;", status_macro(e, STATUS_BAD_WEIGHTS));
+    }
+    load_dims(e, &out);
+    load_state(e, &out);
+    text_add(&out, text_string(&code->statements));
+    store_state(e, &out);
+    store_dims(e, &out);
+    return text_string(&out);
+}
+
+/* A field of the same name, such as a dimension's, is no use of the variable. */
+static bool uses_variable(const char *statements, const char *name)
+{
+    for (const char *at = statements; (at = strstr(at, name)); at++) {
+        bool is_part = at > statements && (is_word_character(at[-1]) || at[-1] == '>');
+        if (!is_part && !is_word_character(at[strlen(name)]))
+            return true;
+    }
+    return false;
+}
+
+static void define_run(const Emitter *e, const char *statements, Text *out)
+{
+    Text locals = {e->arena, .indent = 4};
+
+    if (uses_variable(statements, "memory"))
+        text_line(&locals, "unsigned char *memory = arena;");
+    if (uses_variable(statements, "sizes"))
+        text_line(&locals, "ox_sizes all_sizes = {0}, *sizes = &all_sizes;");
+    if (uses_variable(statements, "status"))
+        text_line(&locals, "int status;");
+    write_run_signature(e, CALLERS_FORM, "\n{", out);
+    text_printf(out, "%s%s", text_string(&locals), locals.length ? "\n" : "");
+    if (!uses_variable(statements, "memory"))
+        text_line(out, "    (void)arena;");
+    for (int i = 0; !e->program->settings.io_in_arena && i < e->ports.count; i++)
+        if (!e->ports.items[i].partner && !uses_variable(statements, e->ports.items[i].name))
+            text_line(out, "    (void)%s;", e->ports.items[i].name);
+    text_line(out, "%s    return %s;\n}", statements, status_macro(e, STATUS_OK));
+}
+
+static void define_finder(const Emitter *e, bool is_input, Text *out)
+{
+    Text cases = new_text(e->arena);
+
+    for (const EntryPort *p = e->ports.items; p < e->ports.items + e->ports.count; p++)
+        if (p->is_input == is_input && !p->partner)
+            text_line(&cases, "    case %d:\n        return (unsigned char *)arena + %" PRId64 ";",
+                      argument_index(e, p), place_of(e->program->plan, p->value).buffer->offset);
+    text_line(out, "\n%s\n{\n%s    switch (index) {\n%s    default:\n        return 0;\n    }\n}",
+              finder_signature(e, is_input ? "input" : "output", CALLERS_FORM),
+              cases.length ? "" : "    (void)arena;\n", text_string(&cases));
+}
+
+static void define_static_state(const Emitter *e, Text *out)
+{
+    bool needs_reset = !state_starts_as_zeros(e);
+
+    text_line(out, "\nstatic %s_state ox_kept;%s", e->program->settings.prefix,
+              needs_reset ? "\nstatic int ox_was_reset;" : "");
+    text_line(out, "\n%s\n{\n    %s(&ox_kept);%s\n}", reset_signature(e, STATIC_FORM),
+              function_name(e, "reset", CALLERS_FORM),
+              needs_reset ? "\n    ox_was_reset = 1;" : "");
+}
+
+static void define_static_form(const Emitter *e, bool uses_arena, Text *out)
+{
+    const Program *p = e->program;
+    Strings arguments = {0};
+
+    /* An empty arena still gives kernels with empty buffers some pointer. */
+    if (uses_arena)
+        text_line(out,
+                  "\n%sstatic union {\n    unsigned char bytes[%s_ARENA_BYTES%s];\n"
+                  "    int64_t alignment;\n} ox_arena;",
+                  arena_attributes(e), e->macro_prefix, p->arena_bytes ? "" : " + 1");
+    list_add(e->arena, &arguments, uses_arena ? "ox_arena.bytes" : "0");
+    if (has_state(e)) {
+        define_static_state(e, out);
+        list_add(e->arena, &arguments, "&ox_kept");
+    }
+    add_arguments(e, false, &arguments);
+    text_add(out, "\n");
+    write_run_signature(e, STATIC_FORM, "\n{", out);
+    if (!state_starts_as_zeros(e))
+        text_line(out, "    if (!ox_was_reset)\n        %s();",
+                  function_name(e, "reset", STATIC_FORM));
+    write_list(out, format(e->arena, "    return %s(", run_name(e, CALLERS_FORM)), arguments.items,
+               arguments.count, ");");
+    text_line(out, "}");
+    for (int i = 0; p->settings.io_in_arena && i < 2; i++) {
+        const char *side = i ? "output" : "input";
+        text_line(out, "\n%s\n{\n    return %s(ox_arena.bytes, index);\n}",
+                  finder_signature(e, side, STATIC_FORM), function_name(e, side, CALLERS_FORM));
+    }
+}
+
+void define_entry_points(const Emitter *e, const GraphCode *code, Text *out)
+{
+    const ProgramSettings *settings = &e->program->settings;
+    const char *statements = main_statements(e, code);
+
+    define_run(e, statements, out);
+    if (settings->io_in_arena) {
+        define_finder(e, true, out);
+        define_finder(e, false, out);
+    }
+    if (has_state(e)) {
+        text_line(out, "\n%s\n{", reset_signature(e, CALLERS_FORM));
+        define_reset(e, out);
+        text_line(out, "}");
+    }
+    if (e->draws_at_random)
+        text_line(out, "\n%s\n{\n    ox_random_state = seed;\n}", seed_signature(e));
+    if (!settings->placement.no_static_arena)
+        define_static_form(e, settings->io_in_arena || uses_variable(statements, "memory"), out);
+}

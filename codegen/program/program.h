@@ -1,0 +1,109 @@
+/* From an optimised graph to C. */
+#ifndef EMIT_PROGRAM_H
+#define EMIT_PROGRAM_H
+
+#include <stdio.h>
+
+#include "ir/interface.h"
+#include "kernel/target.h"
+#include "plan/plan.h"
+#include "plan/streams.h"
+
+/* Where this macro is defined, the source includes nothing: the JIT's prelude stands in. */
+#define NO_INCLUDES_MACRO "ONNXC_NO_INCLUDES"
+
+typedef struct Emitter Emitter;
+
+/* What uniform_entry times. */
+typedef enum { TIME_NOTHING, TIME_WHOLE, TIME_LAYERS } Timing;
+
+typedef struct {
+    const Target *target;
+    const char *prefix;      /* a C identifier */
+    const char *header_name; /* as the source includes it */
+    const char *model_name;  /* for comments */
+    bool io_in_arena;
+    Placement placement;
+    PairOptions states;
+} ProgramSettings;
+
+/* A size that crosses the entry points: an input's symbol, or an axis of an output that varies. */
+typedef struct {
+    const char *name; /* of its field in PREFIX_dims */
+    const Symbol *symbol;
+    int output, axis;
+    bool is_in_state; /* the field is PREFIX_state's instead */
+    bool is_repeat;   /* an axis of a state's output, which has the field of its input's symbol */
+} DimField;
+
+/* One call of a kernel. Layers count from 1, and those of a node's bodies follow the node's own. */
+typedef struct {
+    const Node *node;
+    const char *kernel; /* the function's name */
+    bool is_tuned;
+    int step;             /* the node's position in its graph */
+    int depth;            /* how many layers it lies within */
+    int inner_count;      /* how many lie within it */
+    const char *base;     /* the macro that their numbers count from */
+    int64_t weight_bytes; /* of the constants that it, or one within it, is the first to use */
+} Layer;
+
+typedef LIST(Layer) Layers;
+
+typedef struct {
+    Interface interface;
+    ProgramSettings settings;
+    LIST(DimField) dim_fields;
+    Layers layers;
+    int64_t arena_bytes, weight_bytes, state_bytes;
+    int64_t io_bytes; /* of the buffers that the caller provides */
+    Plan *plan;       /* of the main graph */
+    const char *header;
+    Emitter *emitter;
+} Program;
+
+/* A MeasureKernel, which writes the kernel for a Target and throws it away. */
+Footprint measure_kernel(const void *target, const Node *n);
+Program *emit_program(Interface interface, ProgramSettings settings);
+/* Appends the source to `out`. If `stream` is not NULL, the text moves on to it as it grows. */
+void write_source(const Program *program, Text *out, FILE *stream);
+/* The weights' own file, in C or binary, where the placement asks for one. */
+void write_weights_file(const Program *program, FILE *stream);
+/* A guess at the machine code's size on a 32-bit core, with what it takes from libraries. */
+int64_t estimate_code_bytes(const Program *program);
+/* Whether an input or an output is kept between calls. */
+bool is_state(const Program *program, bool is_input, int index);
+
+/* C for `int onnxc_entry(void **buffers, int32_t *dims)`, which calls the model on its inputs'
+ * buffers and then its outputs', with a size for each DimField. One more entry of `dims`, if not 0,
+ * has the model keep its own state, which starts reset, and ignore those inputs. It needs only the
+ * header. With timing, one more buffer holds a Meter. */
+const char *uniform_entry(const Program *program, Timing timing);
+/* The macro that turns the profiling hooks on, as TIME_LAYERS needs. */
+const char *profile_macro(const Program *program);
+/* The first of the user's functions that it calls, or NULL. */
+const char *first_custom_function(const Program *program);
+
+typedef struct {
+    uint64_t (*clock)(void);
+    uint64_t *ticks; /* of the whole call, and then of each layer */
+} Meter;
+
+/* One run that a test bench makes. */
+typedef struct {
+    const Tensor **tensors; /* the inputs, and then the expected outputs; NULL is not checked */
+    const int32_t *dims;    /* as for uniform_entry */
+} Trial;
+
+/* Writes a `main` that runs the trials. `rtols` and `atols` have one for each output. */
+void write_testbench(const Program *program, const Trial *trials, int count, const double *rtols,
+                     const double *atols, FILE *stream);
+
+/* The model's name, with a suffix for any part but the elements. */
+const char *port_name(Arena *arena, const Port *port);
+/* `name` with anything that C forbids replaced. */
+const char *c_identifier(Arena *arena, const char *name);
+const char *string_literal(Arena *arena, const char *string);
+const char *status_meaning(Status status);
+
+#endif
