@@ -44,24 +44,16 @@ OX_INLINE ox_vf ox_vf_opaque(ox_vf x)
     return x;
 }
 
-/* gcc 12 crashes when it moves a predicate out of a loop, unless that is just a number to it. */
-OX_INLINE ox_vm ox_vm_opaque(ox_vm truth)
-{
-#if !defined(__clang__)
-    __asm__("" : "+r"(truth));
-#endif
-    return truth;
-}
+#define ox_vf_equal(a, b) vcmpeqq_f32(ox_vf_opaque(a), b)
 
-#define ox_vf_equal(a, b) ox_vm_opaque(vcmpeqq_f32(ox_vf_opaque(a), b))
+#define ox_vf_less(a, b) vcmpgtq_f32(ox_vf_opaque(b), a)
 
-#define ox_vf_less(a, b) ox_vm_opaque(vcmpgtq_f32(ox_vf_opaque(b), a))
-
-#define ox_vf_less_equal(a, b) ox_vm_opaque(vcmpgeq_f32(ox_vf_opaque(b), a))
+#define ox_vf_less_equal(a, b) vcmpgeq_f32(ox_vf_opaque(b), a)
 
 #define ox_vf_select(c, a, b) vpselq_f32(a, b, c)
 
-#define ox_vi_nonzero(x) ox_vm_opaque(vcmpneq_n_s32(x, 0))
+/* gcc 12 crashes on a comparison with a scalar that it knows to be 0. */
+#define ox_vi_nonzero(x) vcmpneq_s32(x, (ox_vi)ox_vf_opaque(ox_vf_set(0)))
 
 #define ox_vi_set vdupq_n_s32
 
