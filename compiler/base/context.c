@@ -58,6 +58,11 @@ void show(Context *context, const char *text)
         context->deliver(context->listener, SEVERITY_OUTPUT, text);
 }
 
+bool dumps_after(const Context *context, const char *step)
+{
+    return context->options->dump_ir && streq(context->options->dump_ir, step);
+}
+
 void show_progress(Context *context, const char *text)
 {
     if (context->deliver)

@@ -45,6 +45,8 @@ typedef struct {
 void report(Context *context, Severity severity, const char *format, ...) PRINTF_LIKE(3);
 /* Hands over text that the user asked for, such as a listing, just as it is. */
 void show(Context *context, const char *text);
+/* Whether --dump-ir names this stage or pass. */
+bool dumps_after(const Context *context, const char *step);
 /* Says in a few words what is under way, before a step that may take long. */
 void show_progress(Context *context, const char *text);
 /* Reports an error and leaves the innermost `attempt`. */

@@ -5,11 +5,6 @@
 #include "lower/lower.h"
 #include "opt/passes.h"
 
-static bool dumps(const Context *context, const char *stage)
-{
-    return context->options->dump_ir && streq(context->options->dump_ir, stage);
-}
-
 Model *load_model(Context *context, const char *path)
 {
     show_progress(context, "reading the model");
@@ -18,10 +13,10 @@ Model *load_model(Context *context, const char *path)
     bind_custom_operators(context, model);
     if (!check_model(context, model))
         give_up(context);
-    if (dumps(context, "check"))
+    if (dumps_after(context, "check"))
         show(context, model_text(context->arena, model));
     lower_model(context, model);
-    if (dumps(context, "lower")) {
+    if (dumps_after(context, "lower")) {
         find_exact_forms(context, model, SEVERITY_NOTE);
         show(context, model_text(context->arena, model));
     }
@@ -54,12 +49,12 @@ Program *compile_model(Context *context, const Model *model, Compilation *compil
 
     Interface interface =
         decompose_model(m, model, compilation->facts, &compilation->is_tied_to_samples);
-    if (dumps(context, "decompose"))
+    if (dumps_after(context, "decompose"))
         show(context, graph_text(m->main));
     optimize(m->main);
     verify_graph(m->main);
     report_stored_weights(m);
-    if (dumps(context, "optimize"))
+    if (dumps_after(context, "optimize"))
         show(context, graph_text(m->main));
 
     const ProgramSettings *settings = &compilation->settings;
@@ -70,7 +65,7 @@ Program *compile_model(Context *context, const Model *model, Compilation *compil
     verify_graph(m->main);
 
     Program *program = emit_program(interface, *settings);
-    if (dumps(context, "plan"))
+    if (dumps_after(context, "plan"))
         show(context,
              format(context->arena, "%s%s", graph_text(m->main), plan_text(program->plan)));
     return program;

@@ -1,86 +1,119 @@
-/* The order of the passes. */
+/* The table of passes, in the order that they run. docs/optimizer.md describes each. */
 #include "opt/passes.h"
 #include "opt/rewrite.h"
 
-typedef bool (*Pass)(Graph *g);
+enum { MOST_ROUNDS = 8, MOST_PASSES_IN_GROUP = 3 };
 
-enum { MOST_ROUNDS = 8 };
+typedef struct {
+    const char *name;
+    bool (*run)(Graph *g);
+} Pass;
 
-static bool run(Graph *g, Pass pass)
+typedef struct {
+    Pass passes[MOST_PASSES_IN_GROUP + 1]; /* ends with an empty one */
+    bool repeats;                          /* until a round changes nothing */
+    bool follows_change;                   /* runs only if the group before changed the graph */
+} PassGroup;
+
+#define PASS(p)                     \
+    {                               \
+        .name = #p, .run = pass_##p \
+    }
+#define ONCE(p) .passes = {PASS(p)}
+#define REPEAT(...) .passes = {__VA_ARGS__}, .repeats = true
+#define CLEAN_UP REPEAT(PASS(simplify), PASS(fold_constants), PASS(remove_duplicates))
+
+static const PassGroup groups[] = {
+    /* While each map is still one operation, patterns are easy to see. */
+    {CLEAN_UP},
+    {ONCE(cancel_float_detours)},
+    {ONCE(recognise_rows)},
+    {ONCE(gather_as_view)},
+    {ONCE(sink_views)},
+    {ONCE(fold_into_weights)},
+    {CLEAN_UP},
+
+    {REPEAT(PASS(move_quantized), PASS(sink_views), PASS(simplify))},
+    {ONCE(integer_conv)},
+    {ONCE(integer_matmul)},
+    {ONCE(integer_resample)},
+    {ONCE(integer_pool)},
+    {ONCE(integer_softmax)},
+    {ONCE(sink_views)},
+    {ONCE(integer_tables)},
+    {ONCE(integer_arithmetic)},
+    {ONCE(integer_slopes)},
+    {ONCE(integer_segments)},
+    {CLEAN_UP},
+
+    {ONCE(fuse_padding)},
+    {ONCE(byte_conv)},
+    {REPEAT(PASS(sink_views), PASS(simplify), PASS(fold_constants)), .follows_change = true},
+    {ONCE(hoist_slices)},
+    {ONCE(sink_views), .follows_change = true},
+    {REPEAT(PASS(dead_channels))},
+    {ONCE(weights_to_the_right)},
+    {REPEAT(PASS(unfold_volumes))},
+    {ONCE(store_weights)},
+    {ONCE(gather_before_decoding)},
+    {ONCE(fold_small_weights)},
+
+    {ONCE(cheapen)},
+    {REPEAT(PASS(fuse_maps), PASS(remove_duplicates))},
+    {ONCE(fuse_attention)},
+    {REPEAT(PASS(simplify), PASS(remove_duplicates), PASS(fuse_maps)), .follows_change = true},
+    {ONCE(fuse_epilogues)},
+    {REPEAT(PASS(merge_copies))},
+};
+
+const char *pass_names(Arena *arena)
 {
-    bool changed = pass(g);
+    Text names = new_text(arena);
 
+    for (int i = 0; i < COUNT_OF(groups); i++)
+        for (const Pass *pass = groups[i].passes; pass->run; pass++)
+            if (!is_one_of(pass->name, text_string(&names)))
+                text_join(&names, " ", pass->name);
+    return text_string(&names);
+}
+
+static bool run_pass(Graph *g, const Pass *pass)
+{
+    Module *m = g->module;
+    bool changed = pass->run(g);
+
+    if (dumps_after(m->context, pass->name))
+        show(m->context, format(m->arena, "# %s after %s, which changed %s\n%s",
+                                g == m->main ? "the main graph" : "a body", pass->name,
+                                changed ? "it" : "nothing", graph_text(g)));
 #ifndef NDEBUG
     verify_graph(g);
 #endif
     return changed;
 }
 
-/* Repeats passes that feed each other. */
-static void settle(Graph *g, const Pass *passes)
+static bool run_group(Graph *g, const PassGroup *group)
 {
-    bool changed = true;
+    bool ever_changed = false, changed = true;
 
-    for (int round = 0; changed && round < MOST_ROUNDS; round++) {
+    for (int round = 0; changed && round < (group->repeats ? MOST_ROUNDS : 1); round++) {
         changed = false;
-        for (const Pass *pass = passes; *pass; pass++)
-            changed |= run(g, *pass);
+        for (const Pass *pass = group->passes; pass->run; pass++)
+            changed |= run_pass(g, pass);
+        ever_changed |= changed;
     }
-}
-
-static void clean_up(Graph *g)
-{
-    settle(g, (const Pass[]){pass_simplify, pass_fold_constants, pass_remove_duplicates, NULL});
-}
-
-static void make_integer(Graph *g)
-{
-    settle(g, (const Pass[]){pass_move_quantized, pass_sink_views, pass_simplify, NULL});
-    run(g, pass_integer_conv);
-    run(g, pass_integer_matmul);
-    run(g, pass_integer_resample);
-    run(g, pass_integer_pool);
-    run(g, pass_integer_softmax);
-    run(g, pass_sink_views);
-    run(g, pass_integer_tables);
-    run(g, pass_integer_arithmetic);
-    run(g, pass_integer_slopes);
-    run(g, pass_integer_segments);
+    return ever_changed;
 }
 
 void optimize(Graph *g)
 {
+    bool changed = false;
+
     remove_dead_nodes(g);
     for (int i = 0; i < g->nodes.count; i++)
         for (int b = 0; b < 2 && g->nodes.items[i]->bodies[b]; b++)
             optimize(g->nodes.items[i]->bodies[b]);
-
-    /* While each map is still one operation, patterns are easy to see. */
-    clean_up(g);
-    run(g, pass_cancel_float_detours);
-    run(g, pass_recognise_rows);
-    run(g, pass_gather_as_view);
-    run(g, pass_sink_views);
-    run(g, pass_fold_into_weights);
-    clean_up(g);
-    make_integer(g);
-    clean_up(g);
-    run(g, pass_fuse_padding);
-    if (run(g, pass_byte_conv))
-        settle(g, (const Pass[]){pass_sink_views, pass_simplify, pass_fold_constants, NULL});
-    if (run(g, pass_hoist_slices))
-        run(g, pass_sink_views);
-    settle(g, (const Pass[]){pass_dead_channels, NULL});
-    run(g, pass_weights_to_the_right);
-    settle(g, (const Pass[]){pass_unfold_volumes, NULL});
-    run(g, pass_store_weights);
-    run(g, pass_gather_before_decoding);
-    run(g, pass_fold_small_weights);
-
-    run(g, pass_cheapen);
-    settle(g, (const Pass[]){pass_fuse_maps, pass_remove_duplicates, NULL});
-    if (run(g, pass_fuse_attention))
-        settle(g, (const Pass[]){pass_simplify, pass_remove_duplicates, pass_fuse_maps, NULL});
-    run(g, pass_fuse_epilogues);
-    settle(g, (const Pass[]){pass_merge_copies, NULL});
+    for (int i = 0; i < COUNT_OF(groups); i++)
+        if (changed || !groups[i].follows_change)
+            changed = run_group(g, &groups[i]);
 }

@@ -6,6 +6,8 @@
 
 /* Runs every pass, on subgraphs too. */
 void optimize(Graph *g);
+/* The name of each pass, with spaces between. */
+const char *pass_names(Arena *arena);
 
 bool pass_simplify(Graph *g);
 bool pass_cancel_float_detours(Graph *g);

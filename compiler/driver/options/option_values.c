@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "jit/board.h"
+#include "opt/passes.h"
 
 _Noreturn static void refuse_value(const Setting *s, const char *help)
 {
@@ -175,6 +176,16 @@ void parse_section(const Setting *s)
         if (!is_word_character(*p) && !strchr(".$,-", *p))
             refuse_value(s, "give a name from your linker script, such as .ext_flash");
     parse_text(s);
+}
+
+void parse_dump_step(const Setting *s)
+{
+    Arena *arena = s->context->arena;
+    const char *steps = format(arena, "check lower decompose optimize plan %s", pass_names(arena));
+
+    if (!is_one_of(s->value, steps))
+        refuse_value(s, format(arena, "it is one of: %s", steps));
+    s->options->dump_ir = s->value;
 }
 
 void parse_weights_file(const Setting *s)

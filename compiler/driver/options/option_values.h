@@ -37,6 +37,7 @@ void parse_link(const Setting *s);
 void parse_bytes(const Setting *s);
 void parse_alignment(const Setting *s);
 void parse_section(const Setting *s);
+void parse_dump_step(const Setting *s);
 void parse_weights_file(const Setting *s);
 void parse_pair(const Setting *s);
 void parse_custom_operator(const Setting *s);

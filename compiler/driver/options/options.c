@@ -110,10 +110,9 @@ static const OptionRow rows[] = {
     {{"html", "FILE", "also writes a page with the graph, the costs and a map of the arena"},
      parse_text,
      FIELD(html)},
-    {{"dump-ir", "STAGE", "prints the graph after check, lower, decompose, optimize or plan"},
-     parse_text,
-     FIELD(dump_ir),
-     "check lower decompose optimize plan"},
+    {{"dump-ir", "PASS",
+      "prints the graph after check, lower, decompose, optimize, plan or one of the passes"},
+     .parse = parse_dump_step},
 };
 
 const char *onnxc_option_heading(int index)
