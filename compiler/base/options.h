@@ -39,6 +39,17 @@ typedef struct {
     bool no_static_arena;
 } Placement;
 
+typedef LIST(double) NumberOptions;
+typedef LIST(const char *) TextOptions;
+
+/* For the quantize command. All zero is the default. */
+typedef struct {
+    const char *weights, *input_type, *output_type;
+    NumberOptions min_snr; /* one, if it is given */
+    NumberOptions pixel_mean, pixel_std;
+    TextOptions excluded;
+} QuantizeOptions;
+
 typedef struct Options {
     const char *name, *target, *dump_ir, *cc, *store_weights;
     Goal goal;
@@ -55,8 +66,9 @@ typedef struct Options {
     PairOptions states;           /* input, output */
     PairOptions custom_operators; /* operator or node, C function */
     LIST(const char *) linked_sources, kept_inputs;
-    LIST(const char *) data; /* each is [NAME=]DATA */
+    TextOptions data; /* each is [NAME=]DATA */
     const char *labels;
+    QuantizeOptions quantize;
     const char *board, *html, *testbench, *out_format;
     bool json, per_layer;
 } Options;

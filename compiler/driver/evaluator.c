@@ -36,7 +36,7 @@ static int run_program(Context *context, const Program *program, const Values *s
     for (int i = 0; i < values->count; i++)
         buffers[sources->count + i] = shared_memory(context, (size_t)most_bytes(values->items[i]));
 
-    int status = call_lightly_isolated(context, load_with_tcc(context, program), buffers);
+    int status = call_lightly_isolated(context, load_with_tcc(context, program), buffers, NULL);
     context->arena = lasting;
     for (int i = 0; i < values->count; i++) {
         const Value *v = values->items[i];

@@ -59,6 +59,11 @@ void run_exchange(Context *context, Runner *runner)
 {
     const Exchange *x = &runner->exchange;
 
+    if (!runner->firmware && runner->runs_often) {
+        require_success(context,
+                        call_lightly_isolated(context, runner->entry, x->buffers, x->dims));
+        return;
+    }
     if (!runner->firmware) {
         show_progress(context, "running");
         require_success(context, call_isolated(context, runner->entry, x->buffers, x->dims));

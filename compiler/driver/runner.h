@@ -11,6 +11,7 @@ typedef struct {
     Entry entry;        /* on this machine */
     Firmware *firmware; /* or on a board */
     bool is_tied_to_samples;
+    bool runs_often; /* in one thread: each run is cheap to start, and shows no progress */
     int64_t most_instructions, most_stack_bytes; /* over its runs on a board */
 } Runner;
 

@@ -5,6 +5,8 @@
 
 /* The IR versions that first have opset imports, and initializers that are not also inputs. */
 enum { IMPORTS_SINCE = 3, FREE_INITIALIZERS_SINCE = 4 };
+/* And those of the opsets that a model may have been raised to. */
+enum { IR_OF_OPSET_21 = 10, IR_OF_OPSET_23 = 11 };
 
 typedef struct {
     Context *context;
@@ -20,6 +22,7 @@ typedef struct {
     OnnxValues added; /* by lowering */
     Table values;     /* by name */
     Table node_names;
+    bool names_new_nodes;
 } Contents;
 
 /* A copy of `source`, or an empty message if that is NULL. */
@@ -51,7 +54,7 @@ static int64_t import_domain(Exporter *ex, const char *domain, int64_t version)
     return import->version;
 }
 
-/* Lowering makes only numbers and strings. */
+/* Only numbers, strings, lists of integers and graphs are made. */
 static void set_attribute_value(Pb__Attribute *proto, const Attribute *attribute)
 {
     const Tensor *value = attribute->value;
@@ -65,6 +68,10 @@ static void set_attribute_value(Pb__Attribute *proto, const Attribute *attribute
         proto->i = tensor_int(value, 0);
     if (proto->has_s)
         proto->s = binary_of(tensor_string(value, 0));
+    if (attribute->kind == ATTRIBUTE_INTS) {
+        proto->ints = value->data;
+        proto->n_ints = (size_t)tensor_count(value);
+    }
 }
 
 static Pb__Attribute *export_attribute(Exporter *ex, const Attribute *attribute)
@@ -109,6 +116,8 @@ static Pb__Node *export_node(Exporter *ex, const OnnxNode *node, Contents *conte
     proto->domain = *node->domain ? (char *)node->domain : NULL;
     proto->input = export_names(ex, &node->inputs, &proto->n_input);
     proto->output = export_names(ex, &node->outputs, &proto->n_output);
+    if (!node->source && contents->names_new_nodes && *node->origin.name)
+        proto->name = (char *)node->origin.name;
     if (*or_empty(proto->name)) /* a function's nodes come once for each call */
         proto->name = (char *)claim_name(ex->arena, &contents->node_names, proto->name);
     proto->n_attribute = (size_t)node->attributes.count;
@@ -139,7 +148,7 @@ static void export_contents(Exporter *ex, const OnnxGraph *graph, Contents *cont
         const OnnxNode *node = graph->nodes.items[i];
         OnnxValue *first = node->outputs.items[0];
         note_values(ex, contents, &node->outputs);
-        if (!graph->source && first && first->producer == node)
+        if (!graph->source && !graph->is_edited && first && first->producer == node)
             list_add(ex->arena, &contents->added, first);
         if (node->exact_form)
             export_contents(ex, node->exact_form, contents);
@@ -194,6 +203,35 @@ static Pb__Shape *open_shape(Arena *arena, int rank)
     return shape;
 }
 
+static void declare_sizes(Arena *arena, Pb__ValueInfo *proto, const Declaration *declared)
+{
+    Pb__Shape *shape = proto->type->tensor->shape = open_shape(arena, declared->rank);
+
+    for (int axis = 0; axis < declared->rank; axis++) {
+        shape->dim[axis]->has_value = declared->dims[axis].size >= 0;
+        shape->dim[axis]->value = declared->dims[axis].size;
+        shape->dim[axis]->param = (char *)declared->dims[axis].name;
+    }
+}
+
+/* An edit may have replaced inputs, or fixed their sizes. */
+static void export_edited_inputs(Exporter *ex, const OnnxGraph *graph, Pb__Graph *proto)
+{
+    Pb__ValueInfo **protos = NEW_ARRAY(ex->arena, Pb__ValueInfo *, graph->inputs.count);
+
+    for (int i = 0; i < graph->inputs.count; i++) {
+        const OnnxValue *value = graph->inputs.items[i];
+        size_t at = 0;
+        while (at < proto->n_input && !streq(proto->input[at]->name, value->name))
+            at++;
+        protos[i] = export_info(ex, at < proto->n_input ? proto->input[at] : NULL, value);
+        if (value->type.holder == HOLDS_TENSOR && value->declaration->rank >= 0)
+            declare_sizes(ex->arena, protos[i], value->declaration);
+    }
+    proto->input = protos;
+    proto->n_input = (size_t)graph->inputs.count;
+}
+
 static Pb__ValueInfo **export_outputs(Exporter *ex, const OnnxGraph *graph)
 {
     const Pb__Graph *source = graph->source;
@@ -202,7 +240,7 @@ static Pb__ValueInfo **export_outputs(Exporter *ex, const OnnxGraph *graph)
     for (int i = 0; i < graph->outputs.count; i++) {
         const OnnxValue *value = graph->outputs.items[i];
         int rank = graph->output_declarations[i]->rank;
-        protos[i] = export_info(ex, source->output[i], value);
+        protos[i] = export_info(ex, source ? source->output[i] : NULL, value);
         if (value->type.holder == HOLDS_TENSOR && !protos[i]->type->tensor->shape && rank >= 0)
             protos[i]->type->tensor->shape = open_shape(ex->arena, rank);
     }
@@ -233,7 +271,7 @@ static void export_inner_values(Exporter *ex, const OnnxGraph *graph, const Cont
 static Pb__Graph *export_graph(Exporter *ex, const OnnxGraph *graph, bool is_main)
 {
     Pb__Graph *proto = message_like(ex->arena, &pb__graph__descriptor, graph->source);
-    Contents contents = {0};
+    Contents contents = {.names_new_nodes = graph->is_edited};
 
     export_contents(ex, graph, &contents);
     if (!*or_empty(proto->name))
@@ -244,7 +282,10 @@ static Pb__Graph *export_graph(Exporter *ex, const OnnxGraph *graph, bool is_mai
     proto->n_initializer = (size_t)contents.initializers.count;
     proto->n_sparse_initializer = 0;
     proto->input = export_infos(ex, proto->input, &proto->n_input, graph, &contents);
+    if (graph->is_edited)
+        export_edited_inputs(ex, graph, proto);
     proto->output = export_outputs(ex, graph);
+    proto->n_output = (size_t)graph->outputs.count;
     export_inner_values(ex, graph, &contents, proto);
     return proto;
 }
@@ -254,6 +295,11 @@ void export_model(Context *context, const Model *model, const char *path)
     Pb__Model *proto = message_like(context->arena, &pb__model__descriptor, model->source);
     Exporter ex = {.context = context, .arena = context->arena};
 
+    if (model->graph->is_edited) {
+        import_domain(&ex, "", model->opset);
+        proto->ir_version =
+            max64(proto->ir_version, model->opset < 23 ? IR_OF_OPSET_21 : IR_OF_OPSET_23);
+    }
     for (size_t i = 0; i < proto->n_opset_import; i++) {
         const char *domain = plain_domain(proto->opset_import[i]->domain);
         import_domain(&ex, domain,

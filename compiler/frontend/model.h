@@ -108,6 +108,7 @@ struct OnnxGraph {
     LIST(OnnxNode *) nodes;
     const char *prefix; /* that inlining has put before its values' names */
     const void *source;
+    bool is_edited; /* by quantising, so its source may be out of date, or NULL */
 };
 
 typedef struct {

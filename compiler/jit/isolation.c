@@ -101,11 +101,11 @@ int call_isolated(Context *context, Entry entry, void **buffers, int32_t *dims)
     return finish_call(context, &call, &child);
 }
 
-int call_lightly_isolated(Context *context, Entry entry, void **buffers)
+int call_lightly_isolated(Context *context, Entry entry, void **buffers, int32_t *dims)
 {
     enum { STACK_BYTES = 8 << 20 };
     char *stack = shared_memory(context, STACK_BYTES);
-    Call call = prepare_call(context, entry, buffers, NULL);
+    Call call = prepare_call(context, entry, buffers, dims);
     Child child = prepare_child(context);
 
     child.id = clone(run_call, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD, &call);

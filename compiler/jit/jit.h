@@ -35,8 +35,8 @@ Entry load_with_compiler(Context *context, const Program *program, const char *c
 void *shared_memory(Context *context, size_t bytes);
 /* Calls `entry` in a child process, so that a fault is a message. Returns its status. */
 int call_isolated(Context *context, Entry entry, void **buffers, int32_t *dims);
-/* The same for portable code without run-time sizes. The child borrows our memory, since a fork
+/* The same for code that starts no threads. The child borrows our memory, since a fork
  * takes time in proportion to it, and a large model is folded in thousands of calls. */
-int call_lightly_isolated(Context *context, Entry entry, void **buffers);
+int call_lightly_isolated(Context *context, Entry entry, void **buffers, int32_t *dims);
 
 #endif

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -102,4 +103,16 @@ void run_tool(Context *context, Command command, const char *folder)
         fail(context, "can't run %s: %s\nhelp: install it, or name another", name, strerror(error));
     if (status)
         fail(context, "%s failed:\n%.2000s", name, (const char *)read_file(context, log).data);
+}
+
+bool is_on_path(Arena *arena, const char *program)
+{
+    const char *folders = getenv("PATH");
+
+    for (size_t length; folders && *folders; folders += length + (folders[length] == ':')) {
+        length = strcspn(folders, ":");
+        if (!access(format(arena, "%.*s/%s", (int)length, folders, program), X_OK))
+            return true;
+    }
+    return false;
 }

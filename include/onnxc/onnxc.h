@@ -57,6 +57,8 @@ onnxc_status onnxc_compile(onnxc_session *session, const char *model, const char
 onnxc_status onnxc_check(onnxc_session *session, const char *model);
 /* Writes the model with its casts and repairs made explicit. */
 onnxc_status onnxc_lower(onnxc_session *session, const char *model, const char *output);
+/* Calibrates on the samples of the "data" option, writes a QDQ model, and shows its error. */
+onnxc_status onnxc_quantize(onnxc_session *session, const char *model, const char *output);
 /* Shows the inputs, outputs and layers, and what they cost. */
 onnxc_status onnxc_info(onnxc_session *session, const char *model);
 /* Times the model, whole and by layer, and shows the result. */

@@ -56,6 +56,38 @@ void parse_count(const Setting *s)
     *(int64_t *)field_of(s) = count;
 }
 
+void parse_texts(const Setting *s)
+{
+    list_add(s->arena, (TextOptions *)field_of(s), s->value);
+}
+
+void parse_numbers(const Setting *s)
+{
+    NumberOptions numbers = {0};
+
+    for (char *text = s->value, *end;; text = end + 1) {
+        double number = strtod(text, &end);
+        if (end == text || !isfinite(number) || (*end && *end != ','))
+            refuse_value(s, "give a number, or several with commas between");
+        list_add(s->arena, &numbers, number);
+        if (!*end)
+            break;
+    }
+    *(NumberOptions *)field_of(s) = numbers;
+}
+
+void parse_decibels(const Setting *s)
+{
+    NumberOptions numbers = {0};
+    char *end;
+    double number = strtod(s->value, &end);
+
+    if (end == s->value || (*end && !streq(end, "dB")) || !(number >= 0 && number <= 200))
+        refuse_value(s, "give decibels, from 0 to 200; 20 is an error of 10%, and 40 one of 1%");
+    list_add(s->arena, &numbers, number);
+    *(NumberOptions *)field_of(s) = numbers;
+}
+
 void parse_name(const Setting *s)
 {
     if (!streq(c_identifier(s->context->arena, s->value), s->value))

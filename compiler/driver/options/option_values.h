@@ -25,6 +25,9 @@ struct OptionRow {
 void parse_switch(const Setting *s);
 void parse_text(const Setting *s);
 void parse_count(const Setting *s);
+void parse_texts(const Setting *s);
+void parse_numbers(const Setting *s);
+void parse_decibels(const Setting *s);
 void parse_name(const Setting *s);
 void parse_target(const Setting *s);
 void parse_goal(const Setting *s);

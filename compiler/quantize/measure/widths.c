@@ -1,0 +1,198 @@
+/* Noises add, near enough. So whatever removes the most noise for its cost is widened first, until
+ * their sum is small enough. The result is then compiled and measured, and if it falls short, the
+ * search goes on. */
+#include <math.h>
+
+#include "quantize/measure/measure.h"
+#include "quantize/write.h"
+
+enum { MOST_SAMPLES = 1000, DEFAULT_SNR = 25, DEFAULT_SNR_WITH_4_BITS = 15 };
+
+#define COST_OF_16_BITS 0.5 /* beyond 8, as a share of a unit's work */
+#define COST_OF_FLOAT 20.0
+#define LEAST_COST 0.002 /* any other kernel takes some flash */
+#define BARGAIN 10       /* the share of the noise removed, over the cost */
+
+typedef struct {
+    Precision *precision;
+    Width width;
+    double gain, worth;
+} Widening;
+
+typedef LIST(Precision *) Precisions;
+
+double least_snr(const Job *job)
+{
+    const QuantizeOptions *o = job->options;
+
+    return o->min_snr.count         ? o->min_snr.items[0]
+           : has_4_bit_weights(job) ? DEFAULT_SNR_WITH_4_BITS
+                                    : DEFAULT_SNR;
+}
+
+static void price_grid(const Job *job, Grid *grid)
+{
+    double written = 0, read = 0;
+
+    for (int i = 0; i < grid->points.count; i++) {
+        const Point *point = grid->points.items[i];
+        written += point->writer && point->writer->is_integer ? point->writer->work : 0;
+        for (int k = 0; k < point->readers.count; k++)
+            read += point->readers.items[k]->is_integer ? point->readers.items[k]->work : 0;
+    }
+    grid->precision.cost[IN_16_BITS] =
+        LEAST_COST + COST_OF_16_BITS * (read + written / 2) / job->work;
+    grid->precision.cost[IN_FLOAT] = COST_OF_FLOAT * (LEAST_COST + (read + written) / job->work);
+}
+
+static void price_weights(const Job *job, const Plan *plan)
+{
+    double total = 0;
+
+    for (int i = 0; i < plan->weights.count; i++)
+        total += (double)tensor_count(plan->weights.items[i]->rounded[IN_8_BITS].codes);
+    for (int i = 0; i < plan->weights.count; i++) {
+        Weights *w = plan->weights.items[i];
+        double share = (double)tensor_count(w->rounded[IN_8_BITS].codes) / total;
+        w->precision.cost[IN_8_BITS] = share;
+        w->precision.cost[IN_16_BITS] = INFINITY;
+        w->precision.cost[IN_FLOAT] =
+            7 * share +
+            COST_OF_FLOAT * (LEAST_COST + unit_of(plan, w->layer.node)->work / job->work);
+    }
+}
+
+static Precisions precisions_in_use(Arena *arena, const Plan *plan)
+{
+    Precisions all = {0};
+
+    for (int i = 0; i < plan->grids.count; i++)
+        if (is_grid_live(plan->grids.items[i]))
+            list_add(arena, &all, &plan->grids.items[i]->precision);
+    for (int i = 0; i < plan->weights.count; i++)
+        if (unit_of(plan, plan->weights.items[i]->layer.node)->is_integer)
+            list_add(arena, &all, &plan->weights.items[i]->precision);
+    return all;
+}
+
+static double predicted_noise(Arena *arena, const Plan *plan)
+{
+    Precisions all = precisions_in_use(arena, plan);
+    double sum = 0;
+
+    for (int i = 0; i < all.count; i++)
+        sum += all.items[i]->noise[all.items[i]->width];
+    return sum;
+}
+
+/* Its `precision` is NULL if nothing would gain `least_gain`. */
+static Widening best_widening(Arena *arena, const Plan *plan, Width widest, double least_gain)
+{
+    Precisions all = precisions_in_use(arena, plan);
+    Widening best = {0};
+
+    for (int i = 0; i < all.count; i++) {
+        Precision *p = all.items[i];
+        for (Width width = p->width + 1; width <= p->widest && width <= widest; width++) {
+            double gain = p->noise[p->width] - p->noise[width];
+            double worth = gain / (p->cost[width] - p->cost[p->width]);
+            if (gain > least_gain && worth > best.worth)
+                best = (Widening){p, width, gain, worth};
+        }
+    }
+    return best;
+}
+
+static void widen(Plan *plan, Widening w)
+{
+    w.precision->width = w.width;
+    settle_plan(plan);
+}
+
+/* Returns whether anything was left to widen. */
+static bool widen_until(Arena *arena, Plan *plan, double goal)
+{
+    bool has_widened = false;
+
+    while (predicted_noise(arena, plan) > goal) {
+        Widening w = best_widening(arena, plan, IN_FLOAT, 0);
+        if (!w.precision)
+            break;
+        widen(plan, w);
+        has_widened = true;
+    }
+    return has_widened;
+}
+
+/* Small tensors, such as the scores, often make much of the noise and cost nothing to widen. */
+static void take_bargains(Arena *arena, Plan *plan, double allowed)
+{
+    for (double noise; (noise = predicted_noise(arena, plan)) > allowed / 100;) {
+        Widening w = best_widening(arena, plan, IN_16_BITS, noise / 30);
+        if (!w.precision || w.worth < BARGAIN * noise)
+            return;
+        widen(plan, w);
+    }
+}
+
+static Verdict measure_result(Job *job, const Plan *plan, Traveller *exact, int64_t samples)
+{
+    Draft *d = write_qdq(job, plan, PORTS_IN_FLOAT);
+    Traveller result = new_traveller(job, d->arena, d->model, (double)samples);
+    Error *errors = NEW_ARRAY(job->arena, Error, job->judged.count);
+
+    for (Tour t = start_tour(job, FOR_MEASURING, samples, "measuring the result");
+         next_sample(&t);) {
+        const Datum *wanted = travel(&t, exact, NULL), *got = travel(&t, &result, NULL);
+        if (t.counts)
+            add_errors(job, errors, wanted, got);
+    }
+    arena_free(d->arena);
+    return (Verdict){errors, samples};
+}
+
+/* No widening can help with these. */
+static void require_wide_ports(const Job *job, const Plan *plan, double allowed)
+{
+    for (int i = 0; i < plan->points.count; i++) {
+        const Point *point = plan->points.items[i];
+        double noise = point->grid->precision.noise[point->grid->precision.width];
+        if (point->port_type && noise > allowed)
+            fail(
+                job->context,
+                "as %s, %s %s alone leaves an SNR of %.1f dB, and --min-snr is %g\n"
+                "help: %s it in float, or lower --min-snr",
+                type_name(point->port_type), point->is_input ? "input" : "output",
+                quoted(job->arena, (point->value == job->pixels ? job->image : point->value)->name),
+                decibels(noise), least_snr(job),
+                point->port_type == TYPE_INT16 ? "leave" : "make it int16, leave");
+    }
+}
+
+Verdict choose_widths(Job *job, Plan *plan)
+{
+    Arena *arena = job->arena;
+    double allowed = least_snr(job) ? pow(10, -least_snr(job) / 10) : INFINITY, margin = 0.9;
+    int64_t samples = min64(samples_for(job, FOR_MEASURING), MOST_SAMPLES);
+    Traveller exact = new_traveller(job, arena, job->original, (double)samples);
+
+    measure_noise(job, plan, allowed);
+    require_wide_ports(job, plan, allowed);
+    for (int i = 0; i < plan->grids.count; i++)
+        price_grid(job, plan->grids.items[i]);
+    price_weights(job, plan);
+    widen_until(arena, plan, 2 * allowed); /* the sum is rough, so this stops short */
+    take_bargains(arena, plan, allowed);
+    for (;; margin *= margin) {
+        Verdict verdict = measure_result(job, plan, &exact, samples);
+        double noise = worst_share(job, verdict.errors);
+        if (noise <= allowed)
+            return verdict;
+        if (!widen_until(arena, plan,
+                         predicted_noise(arena, plan) * margin * fmax(allowed / noise, 0.1)))
+            fail(job->context,
+                 "the best that integers give is an SNR of %.1f dB, and --min-snr is %g\n"
+                 "help: lower --min-snr, or leave the inputs and outputs in float",
+                 decibels(noise), least_snr(job));
+    }
+}
