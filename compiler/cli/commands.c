@@ -57,7 +57,7 @@ static onnxc_status list_operators(const Invocation *in)
 const Command commands[] = {
     {"compile", "MODEL [-o OUT.c]", "writes OUT.c and OUT.h", " emit-testbench board cc link ",
      "kws.onnx -o kws.c --target cortex-m4 --max-ram 32K", ONE_MODEL, OPTIONAL_OUTPUT, compile},
-    {"quantize", "quantize MODEL --data DATA -o OUT.onnx", "makes a float model an integer one",
+    {"quantize", "quantize MODEL --data X -o OUT.onnx", "makes a float model an integer one",
      " data weights min-snr exclude input-type output-type pixel-mean pixel-std cc link ",
      "quantize kws.onnx --data clips.npy -o kws_int8.onnx", ONE_MODEL, REQUIRED_OUTPUT, quantize},
     {"info", "info MODEL", "shows the layers, and their MACs, flash and RAM",

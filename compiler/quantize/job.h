@@ -55,6 +55,11 @@ static inline Shape shape_of(const Job *job, const OnnxValue *value)
     return onnx_constant(value) ? onnx_constant(value)->shape : job->extents[value->id].shape;
 }
 
+static inline void show_count(const Job *job, const char *activity, int done, int total)
+{
+    show_progress(job->context, format(job->arena, "%s: %d of %d", activity, done + 1, total));
+}
+
 static inline bool has_4_bit_weights(const Job *job)
 {
     return job->options->weights && streq(job->options->weights, "int4");

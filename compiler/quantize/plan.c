@@ -257,8 +257,10 @@ Plan *make_plan(const Job *job)
         add_to_grid(job, plan->points.items[i]);
     for (int i = 0; i < plan->points.count; i++) {
         const Point *point = plan->points.items[i];
-        if (!point->parent && is_grid_live(point->grid))
+        if (!point->parent && is_grid_live(point->grid)) {
+            point->grid->index = plan->grids.count;
             list_add(job->arena, &plan->grids, point->grid);
+        }
     }
     return plan;
 }

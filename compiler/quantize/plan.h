@@ -39,7 +39,8 @@ typedef struct {
     Range seen;    /* in the samples, as far as it matters to the readers */
     Range best;    /* for 8 bits */
     bool is_whole; /* whether all that was seen were whole numbers */
-    bool is_symmetric;
+    bool is_symmetric, may_clip;
+    int index;             /* in the plan */
     ElemType port_type;    /* that the user asked for, or TYPE_NONE */
     const Encoding *fixed; /* a camera's; else NULL */
 } Grid;
@@ -69,6 +70,8 @@ typedef struct {
     bool is_shared; /* with other nodes, so it is rounded in the same way for each */
     Moments *moments;
     Rounded rounded[IN_16_BITS];
+    float *shifts; /* of the bias, against the mean error that comes from upstream */
+    int index;     /* in the plan */
     Precision precision;
 } Weights;
 

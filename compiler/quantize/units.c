@@ -160,6 +160,8 @@ static Unit *layer_unit(const Grouping *g, const Layer *layer)
 
     unit->weights = NEW(g->job->arena, Weights);
     unit->weights->layer = *layer;
+    unit->weights->shifts = NEW_ARRAY(g->job->arena, float, layer->channels);
+    unit->weights->index = g->plan->weights.count;
     unit->weights->is_shared = !only_reader(g->uses, node_input(layer->node, LAYER_WEIGHTS));
     list_add(g->job->arena, &g->plan->weights, unit->weights);
     return unit;

@@ -140,17 +140,21 @@ static OnnxValue *decode_by_channel(Draft *d, const char *name, const Tensor *co
 }
 
 /* In units of the layer's sums, if it fits in them. */
-static OnnxValue *write_bias(Draft *d, const char *name, const Rounded *rounded, float input_scale)
+static OnnxValue *write_bias(Draft *d, const char *name, const Rounded *rounded,
+                             const float *shifts, float input_scale)
 {
+    Tensor *bias = new_tensor(d->arena, TYPE_FLOAT32, rounded->bias->shape);
     Tensor *codes = new_tensor(d->arena, TYPE_INT32, rounded->bias->shape);
     Tensor *scales = new_tensor(d->arena, TYPE_FLOAT32, rounded->bias->shape);
 
+    for (int64_t c = 0; c < tensor_count(bias); c++)
+        set_number(bias, c, tensor_number(rounded->bias, c) + shifts[c]);
     for (int64_t c = 0; c < tensor_count(codes); c++) {
         float scale =
             input_scale * (float)tensor_number(rounded->scales, c % tensor_count(rounded->scales));
-        double code = rint(tensor_number(rounded->bias, c) / scale);
+        double code = rint(tensor_number(bias, c) / scale);
         if (!isnormal(scale) || !(fabs(code) < INT32_MAX))
-            return draft_constant(d, name, "_corrected", rounded->bias);
+            return draft_constant(d, name, "_corrected", bias);
         set_number(scales, c, scale);
         set_number(codes, c, code);
     }
@@ -172,7 +176,7 @@ static void write_parameters(const Writer *w, OnnxNode *node, const Unit *unit)
     if (is_main)
         *shared = decoded;
     inputs[LAYER_WEIGHTS] = decoded;
-    inputs[LAYER_BIAS] = write_bias(w->d, inputs[LAYER_BIAS]->name, rounded,
+    inputs[LAYER_BIAS] = write_bias(w->d, inputs[LAYER_BIAS]->name, rounded, weights->shifts,
                                     point_encoding(unit->inputs.items[0]).scale);
 }
 

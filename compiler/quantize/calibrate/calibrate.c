@@ -18,8 +18,7 @@ static void round_all_weights(Job *job, const Plan *plan)
 {
     for (int i = 0; i < plan->weights.count; i++) {
         Weights *w = plan->weights.items[i];
-        show_progress(job->context, format(job->arena, "rounding weights: layer %d of %d", i + 1,
-                                           plan->weights.count));
+        show_count(job, "rounding weights", i, plan->weights.count);
         for (Width width = w->precision.narrowest; width <= IN_8_BITS; width++)
             w->rounded[width] = round_weights(job->arena, w, width);
         w->moments = NULL;

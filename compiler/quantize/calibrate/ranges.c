@@ -84,8 +84,9 @@ RangeFinder *new_range_finder(Arena *arena, Grid *grid, OnnxValues *wanted)
         f->function = reader->outputs.items[0]->value;
     if (reader && is_operator(reader->nodes.items[0], "Softmax") && reader->nodes.count == 1)
         f->softmax = reader->outputs.items[0]->value;
-    if (!f->softmax && !has_port_or_constant(grid) && !is_written_by(grid, "Softmax") &&
-        !holds_final_result(grid))
+    grid->may_clip = !f->softmax && !has_port_or_constant(grid) &&
+                     !is_written_by(grid, "Softmax") && !holds_final_result(grid);
+    if (grid->may_clip)
         f->bins = NEW_ARRAY(arena, Bin, BINS);
     grid->is_whole = grid->points.items[0]->is_input;
     list_add(arena, wanted, f->watched->value);

@@ -2,8 +2,7 @@
 #ifndef QUANTIZE_MEASURE_H
 #define QUANTIZE_MEASURE_H
 
-#include "quantize/calibrate/tour.h"
-#include "quantize/plan.h"
+#include "quantize/measure/simulation.h"
 
 /* Of one output, against float. */
 typedef struct {
@@ -21,7 +20,9 @@ double worst_share(const Job *job, const Error *errors);
 double decibels(double share);
 
 /* Sets the noise of each grid and each layer's weights, at each width. `allowed` is the total. */
-void measure_noise(Job *job, const Plan *plan, double allowed);
+void measure_noise(Simulation *s, double allowed);
+/* Sets each layer's shifts, for the widths as they are now. */
+void correct_biases(Simulation *s);
 
 typedef struct {
     const Error *errors;

@@ -8,8 +8,9 @@
 
 enum { MOST_SAMPLES = 1000, DEFAULT_SNR = 25, DEFAULT_SNR_WITH_4_BITS = 15 };
 
-#define COST_OF_16_BITS 0.5 /* beyond 8, as a share of a unit's work */
-#define COST_OF_FLOAT 20.0
+#define COST_OF_FLOAT 20.0 /* as a multiple of the work in integers */
+#define SEGMENT_BYTES 4e3  /* of a function of 16 bits */
+#define CODE_BYTES 2e4
 #define LEAST_COST 0.002 /* any other kernel takes some flash */
 #define BARGAIN 10       /* the share of the noise removed, over the cost */
 
@@ -30,35 +31,51 @@ double least_snr(const Job *job)
                                     : DEFAULT_SNR;
 }
 
-static void price_grid(const Job *job, Grid *grid)
+static double weight_count(const Weights *w)
 {
-    double written = 0, read = 0;
-
-    for (int i = 0; i < grid->points.count; i++) {
-        const Point *point = grid->points.items[i];
-        written += point->writer && point->writer->is_integer ? point->writer->work : 0;
-        for (int k = 0; k < point->readers.count; k++)
-            read += point->readers.items[k]->is_integer ? point->readers.items[k]->work : 0;
-    }
-    grid->precision.cost[IN_16_BITS] =
-        LEAST_COST + COST_OF_16_BITS * (read + written / 2) / job->work;
-    grid->precision.cost[IN_FLOAT] = COST_OF_FLOAT * (LEAST_COST + (read + written) / job->work);
+    return (double)tensor_count(w->rounded[IN_8_BITS].codes);
 }
 
-static void price_weights(const Job *job, const Plan *plan)
+/* A layer's products cost little more with 16 bits. Other units go from 32-bit arithmetic to 64. */
+static void add_costs(const Job *job, const Unit *unit, double weight_total, Precision *p)
+{
+    if (!unit || !unit->is_integer)
+        return;
+    p->cost[IN_16_BITS] += (unit->role == ROLE_LAYER ? 0.5 : 3) * unit->work / job->work;
+    if (unit->role == ROLE_FUNCTION)
+        p->cost[IN_16_BITS] += SEGMENT_BYTES / (weight_total + CODE_BYTES);
+    p->cost[IN_FLOAT] += COST_OF_FLOAT * unit->work / job->work;
+}
+
+static void price_grid(const Job *job, Grid *grid, double weight_total)
+{
+    Precision *p = &grid->precision;
+
+    p->cost[IN_16_BITS] = LEAST_COST;
+    for (int i = 0; i < grid->points.count; i++) {
+        const Point *point = grid->points.items[i];
+        add_costs(job, point->writer, weight_total, p);
+        for (int k = 0; k < point->readers.count; k++)
+            add_costs(job, point->readers.items[k], weight_total, p);
+    }
+    p->cost[IN_FLOAT] += COST_OF_FLOAT * LEAST_COST + p->cost[IN_16_BITS];
+}
+
+static void price_widths(const Job *job, const Plan *plan)
 {
     double total = 0;
 
     for (int i = 0; i < plan->weights.count; i++)
-        total += (double)tensor_count(plan->weights.items[i]->rounded[IN_8_BITS].codes);
+        total += weight_count(plan->weights.items[i]);
+    for (int i = 0; i < plan->grids.count; i++)
+        price_grid(job, plan->grids.items[i], total);
     for (int i = 0; i < plan->weights.count; i++) {
         Weights *w = plan->weights.items[i];
-        double share = (double)tensor_count(w->rounded[IN_8_BITS].codes) / total;
-        w->precision.cost[IN_8_BITS] = share;
+        double work = unit_of(plan, w->layer.node)->work;
+        w->precision.cost[IN_8_BITS] = weight_count(w) / total;
         w->precision.cost[IN_16_BITS] = INFINITY;
         w->precision.cost[IN_FLOAT] =
-            7 * share +
-            COST_OF_FLOAT * (LEAST_COST + unit_of(plan, w->layer.node)->work / job->work);
+            7 * weight_count(w) / total + COST_OF_FLOAT * (LEAST_COST + work / job->work);
     }
 }
 
@@ -175,19 +192,22 @@ Verdict choose_widths(Job *job, Plan *plan)
     double allowed = least_snr(job) ? pow(10, -least_snr(job) / 10) : INFINITY, margin = 0.9;
     int64_t samples = min64(samples_for(job, FOR_MEASURING), MOST_SAMPLES);
     Traveller exact = new_traveller(job, arena, job->original, (double)samples);
+    Simulation *simulation = start_simulation(job, plan);
 
-    measure_noise(job, plan, allowed);
+    measure_noise(simulation, allowed);
     require_wide_ports(job, plan, allowed);
-    for (int i = 0; i < plan->grids.count; i++)
-        price_grid(job, plan->grids.items[i]);
-    price_weights(job, plan);
+    price_widths(job, plan);
     widen_until(arena, plan, 2 * allowed); /* the sum is rough, so this stops short */
     take_bargains(arena, plan, allowed);
     for (;; margin *= margin) {
+        correct_biases(simulation);
+
         Verdict verdict = measure_result(job, plan, &exact, samples);
         double noise = worst_share(job, verdict.errors);
-        if (noise <= allowed)
+        if (noise <= allowed) {
+            end_simulation(simulation);
             return verdict;
+        }
         if (!widen_until(arena, plan,
                          predicted_noise(arena, plan) * margin * fmax(allowed / noise, 0.1)))
             fail(job->context,

@@ -28,6 +28,7 @@ typedef struct {
     OnnxValue *x;            /* with time first */
     OnnxGraph *outer, *body; /* the same graph if there is just one step */
     OnnxValues scanned;      /* what the body's inputs are slices of */
+    int64_t negated_columns; /* of the first gate */
 } Cell;
 
 static const float *gate_rows(const Cell *c, int input, int64_t first)
@@ -57,6 +58,12 @@ static OnnxValue *project(const Cell *c, OnnxValue *x, int weights, int first, i
         ((float *)b->data)[i] = weights == W  ? of_w + (splits_bias ? 0 : of_r)
                                 : splits_bias ? of_r
                                               : 0;
+    }
+
+    for (int64_t column = 0; !first && column < c->negated_columns; column++) {
+        ((float *)b->data)[column] *= -1;
+        for (int64_t row = 0; row < inner; row++)
+            ((float *)w->data)[row * columns + column] *= -1;
     }
 
     OnnxValue *y = APPLY(c->d, "MatMul", x, draft_constant(c->d, given->name, "_gates", w));
@@ -126,11 +133,15 @@ static void rnn_step(Cell *c, OnnxValue **states)
     states[0] = gate(c, 0, gate_sums(c, states[0], 0, 1));
 }
 
-/* Gates: update, reset, candidate. (1 - z) * n + z * h has one step fewer as n + z * (h - n). */
+/* Gates: update, reset, candidate. (1 - z) * n + z * h is computed as h + (1 - z) * (n - h),
+ * so a state that is kept gathers no error. For a sigmoid, 1 - z only needs z's weights negated. */
 static void gru_step(Cell *c, OnnxValue **states)
 {
     Draft *d = c->d;
     OnnxValue *h = states[0], *sum;
+
+    c->negated_columns = streq(c->activations[0].op_type, "Sigmoid") ? c->hidden : 0;
+
     OnnxValue **opened = split_gates(c, gate(c, 0, gate_sums(c, h, 0, 2)), 2).items;
 
     if (number_attribute(c->node, "linear_before_reset", 0, 0)) {
@@ -141,8 +152,10 @@ static void gru_step(Cell *c, OnnxValue **states)
     }
 
     OnnxValue *candidate = gate(c, 1, sum);
-    states[0] =
-        APPLY(d, "Add", candidate, APPLY(d, "Mul", opened[0], APPLY(d, "Sub", h, candidate)));
+    OnnxValue *renewed = c->negated_columns
+                             ? opened[0]
+                             : APPLY(d, "Sub", draft_scalar(d, TYPE_FLOAT32, 1), opened[0]);
+    states[0] = APPLY(d, "Add", h, APPLY(d, "Mul", renewed, APPLY(d, "Sub", candidate, h)));
 }
 
 static OnnxValue *peeping_gate(Cell *c, int index, OnnxValue *h, OnnxValue *cell_state)
