@@ -44,11 +44,8 @@ static void deliver(Context *context, Severity severity, const char *body)
 void report(Context *context, Severity severity, const char *format, ...)
 {
     Text body = new_text(context->arena);
-    va_list arguments;
 
-    va_start(arguments, format);
-    text_vprintf(&body, format, arguments);
-    va_end(arguments);
+    PRINT_ARGUMENTS(&body, format);
     deliver(context, severity, body.data);
 }
 
@@ -72,11 +69,8 @@ void show_progress(Context *context, const char *text)
 void fail(Context *context, const char *format, ...)
 {
     Text body = new_text(context->arena);
-    va_list arguments;
 
-    va_start(arguments, format);
-    text_vprintf(&body, format, arguments);
-    va_end(arguments);
+    PRINT_ARGUMENTS(&body, format);
     deliver(context, SEVERITY_ERROR, body.data);
     give_up(context);
 }

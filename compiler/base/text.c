@@ -53,14 +53,6 @@ void text_vprintf(Text *text, const char *format, va_list arguments)
     va_end(again);
 }
 
-#define PRINT_ARGUMENTS(text, format)          \
-    do {                                       \
-        va_list arguments;                     \
-        va_start(arguments, format);           \
-        text_vprintf(text, format, arguments); \
-        va_end(arguments);                     \
-    } while (0)
-
 void text_printf(Text *text, const char *format, ...)
 {
     PRINT_ARGUMENTS(text, format);
@@ -154,17 +146,31 @@ bool mentions(const char *code, const char *word)
     return false;
 }
 
-bool is_one_of(const char *word, const char *list)
+int position_among(const char *word, const char *list)
 {
     size_t length = strlen(word);
 
-    while (*list) {
+    for (int position = 0; *list; position++) {
         size_t entry = strcspn(list, " ");
         if (entry == length && !strncmp(list, word, length))
-            return true;
+            return position;
         list += entry + (list[entry] == ' ');
     }
-    return false;
+    return -1;
+}
+
+bool is_one_of(const char *word, const char *list)
+{
+    return position_among(word, list) >= 0;
+}
+
+void add_words(Arena *arena, Words *words, const char *text)
+{
+    for (text += strspn(text, " "); *text; text += strspn(text, " ")) {
+        size_t length = strcspn(text, " ");
+        list_add(arena, words, copy_string(arena, text, length));
+        text += length;
+    }
 }
 
 /* The length of the printable character at `p`, or 0 for a control code or broken UTF-8. */

@@ -15,6 +15,8 @@ typedef struct {
     int indent; /* in columns, for text_line and its kin */
 } Text;
 
+typedef LIST(const char *) Words;
+
 static inline Text new_text(Arena *arena)
 {
     return (Text){.arena = arena};
@@ -25,6 +27,14 @@ void text_write(Text *text, const char *data, size_t length);
 void text_add(Text *text, const char *string);
 void text_printf(Text *text, const char *format, ...) PRINTF_LIKE(2);
 void text_vprintf(Text *text, const char *format, va_list arguments);
+/* Inside a variadic function, prints the arguments that follow `format`. */
+#define PRINT_ARGUMENTS(text, format)          \
+    do {                                       \
+        va_list arguments;                     \
+        va_start(arguments, format);           \
+        text_vprintf(text, format, arguments); \
+        va_end(arguments);                     \
+    } while (0)
 /* Adds `separator` first, unless the text is empty. */
 void text_join(Text *text, const char *separator, const char *item);
 
@@ -42,8 +52,10 @@ bool ends_with(const char *string, const char *suffix);
 bool is_word_character(char c);
 /* Whether `word` occurs in `code` as a whole identifier. */
 bool mentions(const char *code, const char *word);
-/* Whether `word` is in a list that spaces separate. */
+/* These take lists that spaces separate. The position of a word that is not there is -1. */
+int position_among(const char *word, const char *list);
 bool is_one_of(const char *word, const char *list);
+void add_words(Arena *arena, Words *words, const char *text);
 /* Adds the string with control codes and broken UTF-8 spelled as \xNN. */
 void text_add_printable(Text *text, const char *string, size_t length);
 const char *printable(Arena *arena, const char *string);

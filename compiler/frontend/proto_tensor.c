@@ -123,16 +123,7 @@ static void *read_external(Context *context, const Pb__Tensor *proto, const Tens
              label, size, offset, quoted(context->arena, location));
     protect_input(context, path);
 
-    void *data = arena_alloc(context->arena, (size_t)size, 1);
-    FILE *stream = fopen(path, "rb");
-    bool is_read = stream && !fseeko(stream, offset, SEEK_SET) &&
-                   fread(data, 1, (size_t)size, stream) == (size_t)size;
-    if (stream)
-        fclose(stream);
-    if (!is_read)
-        fail(context, "can't read %s: %s\nhelp: check that file's permissions",
-             quoted(context->arena, location), strerror(errno));
-    return data;
+    return read_file_part(context, path, (size_t)offset, (size_t)size).data;
 }
 
 /* Each entry of a typed field holds one element's bits, or one byte of packed elements. */

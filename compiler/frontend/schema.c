@@ -57,30 +57,27 @@ const AttributeSchema *find_attribute_schema(const Schema *schema, const char *n
 const Tensor *attribute_default(Arena *arena, const Schema *schema, const char *name)
 {
     const AttributeSchema *a = find_attribute_schema(schema, name);
+    Words items = {0};
 
     if (!a || !a->fallback)
         return NULL;
 
     bool is_list = a->kind >= ATTRIBUTE_FLOATS;
     AttributeKind kind = is_list ? a->kind - ATTRIBUTE_FLOATS + ATTRIBUTE_FLOAT : a->kind;
-    int64_t count = !is_list || *a->fallback;
-    for (const char *p = a->fallback; is_list && *p; p++)
-        count += *p == ' ';
-
     ElemType type = kind == ATTRIBUTE_FLOAT ? TYPE_FLOAT32
                     : kind == ATTRIBUTE_INT ? TYPE_INT64
                                             : TYPE_STRING;
-    Tensor *t = new_tensor(arena, type, is_list ? SHAPE(dim(count)) : SCALAR_SHAPE);
-    const char *item = a->fallback;
-    for (int64_t i = 0; i < count; i++) {
-        size_t length = strcspn(item, is_list ? " " : "");
+    if (is_list)
+        add_words(arena, &items, a->fallback);
+    else
+        list_add(arena, &items, a->fallback);
+
+    Tensor *t = new_tensor(arena, type, is_list ? SHAPE(dim(items.count)) : SCALAR_SHAPE);
+    for (int i = 0; i < items.count; i++) {
         if (type == TYPE_STRING)
-            ((char **)t->data)[i] = copy_string(arena, item, length);
-        else if (type == TYPE_INT64)
-            set_int(t, i, strtoll(item, NULL, 10));
+            ((const char **)t->data)[i] = items.items[i];
         else
-            set_number(t, i, strtod(item, NULL));
-        item += length + 1;
+            set_number(t, i, strtod(items.items[i], NULL));
     }
     return t;
 }

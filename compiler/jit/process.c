@@ -14,15 +14,6 @@
 
 extern char **environ;
 
-void add_words(Arena *arena, Command *command, const char *text)
-{
-    for (text += strspn(text, " "); *text; text += strspn(text, " ")) {
-        size_t length = strcspn(text, " ");
-        list_add(arena, command, copy_string(arena, text, length));
-        text += length;
-    }
-}
-
 Child prepare_child(Context *context)
 {
     Child child = {0};

@@ -6,10 +6,8 @@
 
 #include "base/context.h"
 
-typedef LIST(const char *) Command;
+typedef Words Command;
 
-/* Adds the words of `text`, which spaces separate. */
-void add_words(Arena *arena, Command *command, const char *text);
 bool is_on_path(Arena *arena, const char *program);
 /* Fails, with what the program printed, unless it succeeds. It prints to a file in `folder`. */
 void run_tool(Context *context, Command command, const char *folder);

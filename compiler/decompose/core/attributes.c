@@ -59,18 +59,12 @@ const char *attr_string(Op *op, const char *name)
 
 int attr_choice(Op *op, const char *name, const char *choices)
 {
-    if (!attr_tensor(op, name))
-        return 0;
+    int position = attr_tensor(op, name) ? position_among(attr_string(op, name), choices) : 0;
 
-    const char *value = attr_string(op, name), *choice = choices;
-    for (int position = 0; *choice; position++) {
-        size_t length = strcspn(choice, " ");
-        if (length == strlen(value) && !strncmp(choice, value, length))
-            return position;
-        choice += length + (choice[length] == ' ');
-    }
-    refuse(op, "attribute \"%s\" is %s\nhelp: it can be one of: %s", name, quoted(op->arena, value),
-           choices);
+    if (position < 0)
+        refuse(op, "attribute \"%s\" is %s\nhelp: it can be one of: %s", name,
+               quoted(op->arena, attr_string(op, name)), choices);
+    return position;
 }
 
 void attr_ints(Op *op, const char *name, int count, int64_t otherwise, int64_t *values)

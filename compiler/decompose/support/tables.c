@@ -52,16 +52,15 @@ Value *number_table(Module *m, ElemType type, const Numbers *list)
 const Tensor *attr_list(Op *op, const char *names)
 {
     const Tensor *found = NULL;
+    Words words = {0};
 
-    while (*names) {
-        size_t length = strcspn(names, " ");
-        const char *name = copy_string(op->arena, names, length);
-        const Attribute *given = find_attribute(op->node, name);
+    add_words(op->arena, &words, names);
+    for (int i = 0; i < words.count; i++) {
+        const Attribute *given = find_attribute(op->node, words.items[i]);
         if (given && (!found || !tensor_count(given->value)))
-            ignore_attr(op, name);
+            ignore_attr(op, given->name);
         if (given && !found && tensor_count(given->value))
             found = given->value;
-        names += length + (names[length] == ' ');
     }
     return found;
 }

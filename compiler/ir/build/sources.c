@@ -86,11 +86,8 @@ Value *dimension(Module *m, ElemType type, Dim size)
 void fail_to_fit(Module *m, const char *format, ...)
 {
     Text message = new_text(m->arena);
-    va_list arguments;
 
-    va_start(arguments, format);
-    text_vprintf(&message, format, arguments);
-    va_end(arguments);
+    PRINT_ARGUMENTS(&message, format);
     if (!m->misfit)
         fail(m->context, "%s", message.data);
     if (!m->misfit->message)

@@ -112,14 +112,13 @@ static TreeNode *named_node(Op *op, const Table *names, NodeName name)
 
 static TreeTest named_test(Op *op, const char *mode)
 {
-    static const char *const names[] = {"BRANCH_LEQ", "BRANCH_LT",  "BRANCH_GTE",    "BRANCH_GT",
-                                        "BRANCH_EQ",  "BRANCH_NEQ", "BRANCH_MEMBER", "LEAF"};
+    int test = position_among(
+        mode, "BRANCH_LEQ BRANCH_LT BRANCH_GTE BRANCH_GT BRANCH_EQ BRANCH_NEQ BRANCH_MEMBER LEAF");
 
-    for (int test = 0; test < COUNT_OF(names); test++)
-        if (streq(mode, names[test]) && test != TEST_MEMBER)
-            return (TreeTest)test;
-    refuse(op, "nodes_modes holds %s\nhelp: use LEAF, or a test such as BRANCH_LEQ",
-           quoted(op->arena, mode));
+    if (test < 0 || test == TEST_MEMBER)
+        refuse(op, "nodes_modes holds %s\nhelp: use LEAF, or a test such as BRANCH_LEQ",
+               quoted(op->arena, mode));
+    return (TreeTest)test;
 }
 
 /* A root is a node that no branch leads to. Of several in a tree, the first counts. */
