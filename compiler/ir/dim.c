@@ -171,13 +171,8 @@ int64_t dim_spacing(Dim d)
 {
     int64_t common = 0;
 
-    for (int i = 0; i + 1 < term_count(d); i++) {
-        for (int64_t next = llabs(max64(d.expr->terms[i].coefficient, -DIM_UNBOUNDED)); next;) {
-            int64_t rest = common % next;
-            common = next;
-            next = rest;
-        }
-    }
+    for (int i = 0; i + 1 < term_count(d); i++)
+        common = common_divisor(common, llabs(max64(d.expr->terms[i].coefficient, -DIM_UNBOUNDED)));
     return common;
 }
 

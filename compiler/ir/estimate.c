@@ -45,16 +45,9 @@ static Estimate of_constant(const Tensor *t, int64_t index)
 
 static Estimate of_view(const Node *n, int64_t index, int *budget)
 {
-    Shape shape = n->out[0]->shape;
-    int64_t source = n->access->offset.constant;
-
     if (index == ANY_ELEMENT || depends_on_run_time(n))
         return visit(n->in[0], ANY_ELEMENT, budget);
-    for (int axis = shape.rank - 1; axis >= 0; axis--) {
-        source += index % shape.dims[axis].constant * n->access->strides[axis].constant;
-        index /= shape.dims[axis].constant;
-    }
-    return visit(n->in[0], source, budget);
+    return visit(n->in[0], element_position(n->out[0]->shape, n->access, index), budget);
 }
 
 static Estimate of_concat(const Node *n, int64_t index, int *budget)
@@ -76,13 +69,8 @@ static Estimate sum_of(Estimate term, double most)
 
 static Estimate of_reduction(const Node *n, int *budget)
 {
-    Dim terms = dim(1);
+    double most = (double)dim_high(element_count(only_axes(n->in[0]->shape, n->combine.axes)));
 
-    for (int axis = 0; axis < n->in[0]->shape.rank; axis++)
-        if (n->combine.axes >> axis & 1)
-            terms = dim_mul(terms, n->in[0]->shape.dims[axis]);
-
-    double most = (double)dim_high(terms);
     if (n->combine.keep != KEEP_VALUE)
         return between(0, fmax(most - 1, 0));
 

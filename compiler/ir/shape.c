@@ -1,18 +1,18 @@
 #include "ir/shape.h"
 
-static int from_start(Shape shape, int axis)
+int axis_from_start(Shape shape, int axis)
 {
     return axis < 0 ? axis + shape.rank : axis;
 }
 
 Dim dim_at(Shape shape, int axis)
 {
-    return shape.dims[from_start(shape, axis)];
+    return shape.dims[axis_from_start(shape, axis)];
 }
 
 Shape with_dim(Shape shape, int axis, Dim d)
 {
-    shape.dims[from_start(shape, axis)] = d;
+    shape.dims[axis_from_start(shape, axis)] = d;
     return shape;
 }
 
@@ -20,7 +20,7 @@ Shape sub_shape(Shape shape, int first, int end)
 {
     Shape part = {0};
 
-    for (int axis = from_start(shape, first); axis < from_start(shape, end); axis++)
+    for (int axis = axis_from_start(shape, first); axis < axis_from_start(shape, end); axis++)
         part.dims[part.rank++] = shape.dims[axis];
     return part;
 }
@@ -30,7 +30,7 @@ Shape remove_dim(Shape shape, int axis)
     Shape rest = {0};
 
     for (int i = 0; i < shape.rank; i++)
-        if (i != from_start(shape, axis))
+        if (i != axis_from_start(shape, axis))
             rest.dims[rest.rank++] = shape.dims[i];
     return rest;
 }
@@ -52,6 +52,23 @@ Shape insert_dim(Context *context, Shape shape, int position, Dim d)
     Shape front = join_shapes(context, sub_shape(shape, 0, position), SHAPE(d));
 
     return join_shapes(context, front, sub_shape(shape, position, shape.rank));
+}
+
+Shape replace_dim(Context *context, Shape shape, int axis, Shape parts)
+{
+    Shape front = join_shapes(context, sub_shape(shape, 0, axis), parts);
+
+    return join_shapes(context, front, sub_shape(shape, axis + 1, shape.rank));
+}
+
+Shape only_axes(Shape shape, unsigned axes)
+{
+    Shape kept = {0};
+
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (axes >> axis & 1)
+            kept.dims[kept.rank++] = shape.dims[axis];
+    return kept;
 }
 
 Dim element_count(Shape shape)
@@ -105,6 +122,17 @@ Access dense_access(Shape shape)
         stride = dim_mul(stride, shape.dims[axis]);
     }
     return access;
+}
+
+int64_t element_position(Shape shape, const Access *access, int64_t index)
+{
+    int64_t position = access->offset.constant;
+
+    for (int axis = shape.rank - 1; axis >= 0; axis--) {
+        position += index % shape.dims[axis].constant * access->strides[axis].constant;
+        index /= shape.dims[axis].constant;
+    }
+    return position;
 }
 
 bool is_contiguous(Shape shape, const Access *access)

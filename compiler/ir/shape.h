@@ -18,13 +18,17 @@ typedef struct {
 #define SCALAR_SHAPE ((Shape){0})
 
 /* Negative axes count from the end, here and wherever a function takes a Shape and an axis. */
+int axis_from_start(Shape shape, int axis);
 Dim dim_at(Shape shape, int axis);
 Shape with_dim(Shape shape, int axis, Dim d);
 /* Axes [first, end). */
 Shape sub_shape(Shape shape, int first, int end);
 Shape remove_dim(Shape shape, int axis);
+/* `axes` has a bit for each axis to keep. */
+Shape only_axes(Shape shape, unsigned axes);
 /* These fail past MAX_RANK. */
 Shape insert_dim(Context *context, Shape shape, int position, Dim d);
+Shape replace_dim(Context *context, Shape shape, int axis, Shape parts);
 Shape join_shapes(Context *context, Shape a, Shape b);
 
 Dim element_count(Shape shape);
@@ -42,6 +46,8 @@ typedef struct {
 } Access;
 
 Access dense_access(Shape shape);
+/* Where the element at a row-major `index` lies. Sizes and strides must be fixed. */
+int64_t element_position(Shape shape, const Access *access, int64_t index);
 /* Whether the elements lie side by side in row-major order, at any offset. */
 bool is_contiguous(Shape shape, const Access *access);
 /* `outer` reads a tensor that `inner` reads from a third. Gives the direct way, if one exists. */

@@ -145,3 +145,13 @@ const char *element_text(Arena *arena, const Tensor *t, int64_t i)
         return format(arena, "%" PRIu64, (uint64_t)value.i);
     return format(arena, "%" PRId64, value.i);
 }
+
+bool same_elements(Arena *arena, const Tensor *a, const Tensor *b)
+{
+    if (!a || !b || tensor_count(a) != tensor_count(b))
+        return a == b;
+    for (int64_t i = 0; i < tensor_count(a); i++)
+        if (!streq(element_text(arena, a, i), element_text(arena, b, i)))
+            return false;
+    return true;
+}

@@ -36,6 +36,8 @@ Tensor *tensor_view(Arena *arena, const Tensor *t, Shape shape, const Access *ac
 Tensor *restring(Arena *arena, const Tensor *t, ElemType type);
 /* Whether there are elements, and all have the same bits. */
 bool is_uniform(const Tensor *t);
+/* Whether both list the same elements, as element_text spells them. */
+bool same_elements(Arena *arena, const Tensor *a, const Tensor *b);
 
 /* As in "float32[1, 3]". */
 const char *type_text(Arena *arena, ElemType type, Shape shape);

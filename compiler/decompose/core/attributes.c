@@ -94,12 +94,7 @@ static bool is_default(const Op *op, const Attribute *given)
 {
     const Tensor *usual = attribute_default(op->arena, op->node->schema, given->name);
 
-    if (!usual || tensor_count(usual) != tensor_count(given->value))
-        return false;
-    for (int64_t i = 0; i < tensor_count(usual); i++)
-        if (!streq(element_text(op->arena, usual, i), element_text(op->arena, given->value, i)))
-            return false;
-    return true;
+    return usual && same_elements(op->arena, usual, given->value);
 }
 
 void check_attributes_were_read(Op *op)

@@ -36,16 +36,6 @@ static const Tensor *keys_read_by(Module *m, const OnnxNode *node)
     return NULL;
 }
 
-static bool same_keys(Arena *arena, const Tensor *a, const Tensor *b)
-{
-    if (!a || !b || tensor_count(a) != tensor_count(b))
-        return a == b;
-    for (int64_t i = 0; i < tensor_count(a); i++)
-        if (!streq(element_text(arena, a, i), element_text(arena, b, i)))
-            return false;
-    return true;
-}
-
 static void find_readers(void *data, OnnxGraph *graph)
 {
     Search *search = data;
@@ -57,7 +47,7 @@ static void find_readers(void *data, OnnxGraph *graph)
             continue;
 
         const Tensor *keys = keys_read_by(m, node);
-        if (search->has_reader && !same_keys(m->arena, keys, search->keys))
+        if (search->has_reader && !same_elements(m->arena, keys, search->keys))
             fail(m->context,
                  "two nodes look up different keys in input %s\nhelp: give each a map of its own",
                  quoted(m->arena, search->map->name));

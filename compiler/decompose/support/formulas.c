@@ -76,12 +76,7 @@ Value *positions_along(Module *m, Shape shape, int axis)
 
 Value *drop_axes(Value *x, unsigned axes)
 {
-    Shape shape = x->shape;
-
-    for (int axis = shape.rank - 1; axis >= 0; axis--)
-        if (axes >> axis & 1)
-            shape = remove_dim(shape, axis);
-    return reshape(x, shape);
+    return reshape(x, only_axes(x->shape, ~axes));
 }
 
 Value *scale(Value *x, double factor)

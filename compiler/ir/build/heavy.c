@@ -45,17 +45,14 @@ Value *reduce(ScalarOp op, Value *x, unsigned axes)
 Value *mean(Value *x, unsigned axes)
 {
     Value *sum = reduce(S_ADD, x, axes);
-    Dim count = dim(1);
+    Dim count = element_count(only_axes(x->shape, axes));
 
-    for (int axis = 0; axis < x->shape.rank; axis++)
-        if (axes >> axis & 1)
-            count = dim_mul(count, x->shape.dims[axis]);
     return divide(sum, dimension(module_of(x), x->type, count));
 }
 
 Value *arg_reduce(ScalarOp op, Value *x, int axis, Keep keep)
 {
-    axis += axis < 0 ? x->shape.rank : 0;
+    axis = axis_from_start(x->shape, axis);
     return reduction(x, (Combination){.op = op, .axes = 1u << axis, .keep = keep});
 }
 
@@ -63,7 +60,7 @@ Value *cumulate(ScalarOp op, Value *x, int axis, bool is_exclusive)
 {
     Node *n = add_node(module_of(x), PRIM_CUMULATE, &x, 1);
 
-    axis += axis < 0 ? x->shape.rank : 0;
+    axis = axis_from_start(x->shape, axis);
     n->combine = (Combination){.op = op, .axis = axis, .is_exclusive = is_exclusive};
     return add_output(n, x->type, x->shape);
 }
@@ -192,7 +189,7 @@ Value *resample(Value *x, int axis, Value *indices, Value *weights)
     ASSERT(m->context, weights->type == x->type && shape_equal(indices->shape, weights->shape));
 
     Node *n = add_node(m, PRIM_RESAMPLE, (Value *[]){x, indices, weights}, 3);
-    n->axis = axis < 0 ? axis + x->shape.rank : axis;
+    n->axis = axis_from_start(x->shape, axis);
     return add_output(n, x->type, with_dim(x->shape, axis, indices->shape.dims[0]));
 }
 

@@ -4,11 +4,6 @@
 #include "ir/build.h"
 #include "ir/known.h"
 
-static int axis_of(const Value *x, int axis)
-{
-    return axis < 0 ? axis + x->shape.rank : axis;
-}
-
 Value *view_source(Value *x, Access *access)
 {
     const Node *n = produced_by(x, PRIM_VIEW);
@@ -94,8 +89,8 @@ Value *swap_axes(Value *x, int a, int b)
 {
     int order[MAX_RANK];
 
-    a = axis_of(x, a);
-    b = axis_of(x, b);
+    a = axis_from_start(x->shape, a);
+    b = axis_from_start(x->shape, b);
     for (int axis = 0; axis < MAX_RANK; axis++)
         order[axis] = axis == a ? b : axis == b ? a : axis;
     return transpose(x, order);
@@ -105,8 +100,8 @@ Value *move_axis(Value *x, int from, int to)
 {
     int order[MAX_RANK];
 
-    from = axis_of(x, from);
-    to = axis_of(x, to);
+    from = axis_from_start(x->shape, from);
+    to = axis_from_start(x->shape, to);
     for (int axis = 0, next = 0; axis < MAX_RANK; axis++) {
         next += axis != to && next == from;
         order[axis] = axis == to ? from : next++;
@@ -119,7 +114,7 @@ Value *slice(Value *x, int axis, Dim start, Dim count, int64_t step)
     Access access;
     Value *source = view_source(x, &access);
 
-    axis = axis_of(x, axis);
+    axis = axis_from_start(x->shape, axis);
     access.offset = dim_add(access.offset, dim_mul(start, access.strides[axis]));
     access.strides[axis] = dim_times(access.strides[axis], step);
     return view(source, with_dim(x->shape, axis, count), &access);
@@ -288,7 +283,7 @@ Value *concat(Value *const *parts, int count, int axis)
     Module *m = module_of(parts[0]);
     Values kept = {0};
 
-    axis = axis_of(parts[0], axis);
+    axis = axis_from_start(parts[0]->shape, axis);
     Shape shape = concat_shape(m, parts, count, axis);
     for (int p = 0; p < count; p++) {
         Value *part = reshape(parts[p], with_dim(shape, axis, parts[p]->shape.dims[axis]));
@@ -356,9 +351,8 @@ Value *gather(Value *x, int axis, Value *indices)
 {
     Module *m = module_of(x);
 
-    axis = axis_of(x, axis);
-    Shape shape = join_shapes(m->context, sub_shape(x->shape, 0, axis), indices->shape);
-    shape = join_shapes(m->context, shape, sub_shape(x->shape, axis + 1, x->shape.rank));
+    axis = axis_from_start(x->shape, axis);
+    Shape shape = replace_dim(m->context, x->shape, axis, indices->shape);
     refuse_bad_constant_indices(m, indices, x->shape.dims[axis]);
 
     const Dim *known = known_dims(indices);

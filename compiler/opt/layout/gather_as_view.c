@@ -25,17 +25,6 @@ static int64_t add_axis(Lattice *lattice, const Tensor *indices, int64_t unit, C
     return size;
 }
 
-static int64_t point_at(const Lattice *lattice, int64_t i)
-{
-    int64_t point = lattice->access.offset.constant;
-
-    for (int axis = lattice->shape.rank - 1; axis >= 0; axis--) {
-        point += i % lattice->shape.dims[axis].constant * lattice->access.strides[axis].constant;
-        i /= lattice->shape.dims[axis].constant;
-    }
-    return point;
-}
-
 static bool find_lattice(const Node *n, const Tensor *indices, Lattice *lattice)
 {
     enum { MOST_SCALES = 3 };
@@ -49,7 +38,7 @@ static bool find_lattice(const Node *n, const Tensor *indices, Lattice *lattice)
     while (covered < count && lattice->shape.rank < min64(MOST_SCALES, MAX_RANK - shape.rank))
         covered *= add_axis(lattice, indices, covered, n->graph->module->context);
     for (int64_t i = 0; covered == count && i < count; i++)
-        if (tensor_int(indices, i) != point_at(lattice, i))
+        if (tensor_int(indices, i) != element_position(lattice->shape, &lattice->access, i))
             return false;
     return covered == count;
 }

@@ -16,11 +16,7 @@ typedef struct {
 
 static Shape gathered_shape(const Lookup *lookup, const Value *x)
 {
-    Context *context = module_of(x)->context;
-    Shape outer = sub_shape(x->shape, 0, lookup->axis);
-
-    return join_shapes(context, join_shapes(context, outer, lookup->indices->shape),
-                       sub_shape(x->shape, lookup->axis + 1, x->shape.rank));
+    return replace_dim(module_of(x)->context, x->shape, lookup->axis, lookup->indices->shape);
 }
 
 /* A scale that all rows share needs no lookup. */
