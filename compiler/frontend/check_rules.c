@@ -42,28 +42,6 @@ static ElemType type_attribute(Context *context, const OnnxNode *node, const cha
     return code ? (ElemType)code : otherwise;
 }
 
-static void from_type_attribute(Context *context, OnnxNode *node)
-{
-    ElemType elem = input_elem(node, 0, TYPE_NONE);
-
-    elem = type_attribute(context, node, "to", elem);
-    elem = type_attribute(context, node, "dtype", elem);
-    set_type(node, 0, tensor_type(type_attribute(context, node, "output_datatype", elem)));
-}
-
-static void like_first_input(Context *context, OnnxNode *node)
-{
-    (void)context;
-    set_type(node, 0, tensor_type(input_elem(node, 0, TYPE_NONE)));
-}
-
-static void cache_rule(Context *context, OnnxNode *node)
-{
-    (void)context;
-    for (int i = 1; i < 3; i++)
-        set_type(node, i, tensor_type(input_elem(node, 0, TYPE_NONE)));
-}
-
 static void constant_rule(Context *context, OnnxNode *node)
 {
     if (node->attributes.count != 1)
@@ -87,68 +65,6 @@ static void quantize_rule(Context *context, OnnxNode *node)
         fail(context, "its output_dtype is %s, but %s\nhelp: make them agree", type_name(elem),
              describe_value(context->arena, node_input(node, 2)));
     set_type(node, 0, tensor_type(elem));
-}
-
-static void dequantize_rule(Context *context, OnnxNode *node)
-{
-    ElemType scale = input_elem(node, 1, TYPE_NONE);
-
-    set_type(node, 0, tensor_type(type_attribute(context, node, "output_dtype", scale)));
-}
-
-static void statistics_rule(Context *context, OnnxNode *node)
-{
-    ElemType elem = type_attribute(context, node, "stash_type", TYPE_FLOAT32);
-
-    like_first_input(context, node);
-    for (int i = 1; i < 3; i++)
-        set_type(node, i, tensor_type(elem));
-}
-
-static void scaled_norm_rule(Context *context, OnnxNode *node)
-{
-    statistics_rule(context, node);
-    set_type(node, 0, tensor_type(input_elem(node, 1, TYPE_NONE)));
-}
-
-static void state_rule(Context *context, OnnxNode *node)
-{
-    (void)context;
-    set_type(node, 1, tensor_type(input_elem(node, 3, input_elem(node, 0, TYPE_NONE))));
-}
-
-static void quantized_gemm_rule(Context *context, OnnxNode *node)
-{
-    (void)context;
-    set_type(node, 0, tensor_type(input_elem(node, 8, TYPE_FLOAT32)));
-}
-
-static void quantized_concat_rule(Context *context, OnnxNode *node)
-{
-    (void)context;
-    set_type(node, 0, tensor_type(input_elem(node, 1, TYPE_NONE)));
-}
-
-/* The training operators' outputs follow the tensors after the rate and the count. */
-static void optimizer_rule(Context *context, OnnxNode *node)
-{
-    (void)context;
-    for (int i = 0; i < node->outputs.count; i++)
-        set_type(node, i, tensor_type(input_elem(node, 2, TYPE_NONE)));
-}
-
-static void gradient_rule(Context *context, OnnxNode *node)
-{
-    (void)context;
-    for (int i = 0; i < node->outputs.count; i++)
-        set_type(node, i, tensor_type(input_elem(node, 0, TYPE_NONE)));
-}
-
-static void sequence_rule(Context *context, OnnxNode *node)
-{
-    ElemType elem = type_attribute(context, node, "dtype", input_elem(node, 0, TYPE_FLOAT32));
-
-    set_type(node, 0, (OnnxType){HOLDS_SEQUENCE, elem});
 }
 
 static void insert_rule(Context *context, OnnxNode *node)
@@ -199,12 +115,6 @@ static void encoder_rule(Context *context, OnnxNode *node)
     for (int i = 0; i < node->attributes.count; i++)
         if (starts_with(node->attributes.items[i].name, "values_"))
             set_type(node, 0, tensor_type(node->attributes.items[i].value->type));
-}
-
-static void zip_rule(Context *context, OnnxNode *node)
-{
-    (void)context;
-    set_type(node, 0, (OnnxType){HOLDS_MAP, TYPE_FLOAT32});
 }
 
 static void cast_map_rule(Context *context, OnnxNode *node)
@@ -360,29 +270,14 @@ static const struct {
     const char *operators;
     void (*rule)(Context *context, OnnxNode *node);
 } rules[] = {
-    {"Cast BitCast Bernoulli EyeLike Multinomial RandomNormal RandomNormalLike RandomUniform "
-     "RandomUniformLike BlackmanWindow HammingWindow HannWindow MelWeightMatrix",
-     from_type_attribute},
-    {"SequenceAt ConcatFromSequence DictVectorizer", like_first_input},
     {"Constant", constant_rule},
     {"ConstantOfShape", fill_rule},
     {"QuantizeLinear", quantize_rule},
-    {"DequantizeLinear", dequantize_rule},
-    {"LayerNormalization SkipLayerNormalization SkipSimplifiedLayerNormalization", statistics_rule},
-    {"SimplifiedLayerNormalization", scaled_norm_rule},
-    {"LinearAttention", state_rule},
-    {"GroupQueryAttention", cache_rule},
-    {"QGemm", quantized_gemm_rule},
-    {"QLinearConcat", quantized_concat_rule},
-    {"Adagrad Adam Momentum", optimizer_rule},
-    {"Gradient", gradient_rule},
-    {"SequenceEmpty SequenceConstruct SplitToSequence", sequence_rule},
     {"SequenceInsert", insert_rule},
     {"Optional", optional_rule},
     {"OptionalGetElement", unwrap_rule},
     {"LinearClassifier SVMClassifier TreeEnsembleClassifier", label_rule},
     {"LabelEncoder CategoryMapper", encoder_rule},
-    {"ZipMap", zip_rule},
     {"CastMap", cast_map_rule},
     {"If", if_rule},
     {"Loop", loop_rule},
@@ -391,8 +286,54 @@ static const struct {
     {"FlexAttention", flex_attention_rule},
 };
 
+enum { NO_INPUT = INT32_MAX, LAST_OUTPUT = INT32_MAX };
+
+/* Outputs `first` to `last` take the type that `attribute` names, or else that of `input`, or else
+ * `otherwise`. A later row that finds a type overrides an earlier one. */
+typedef struct {
+    const char *operators, *attribute;
+    int input, first, last;
+    ElemType otherwise;
+    Holder holder;
+} TypeSource;
+
+#define LAYER_NORMS "LayerNormalization SkipLayerNormalization SkipSimplifiedLayerNormalization"
+
+static const TypeSource sources[] = {
+    {"Cast BitCast", "to", .input = 0},
+    {"Bernoulli EyeLike Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike",
+     "dtype", .input = 0},
+    {"BlackmanWindow HammingWindow HannWindow MelWeightMatrix", "output_datatype", .input = 0},
+    {"DequantizeLinear", "output_dtype", .input = 1},
+    {"SequenceAt ConcatFromSequence DictVectorizer " LAYER_NORMS, .input = 0},
+    {"QLinearConcat SimplifiedLayerNormalization", .input = 1},
+    {"SimplifiedLayerNormalization " LAYER_NORMS, "stash_type", NO_INPUT, .first = 1, .last = 2,
+     .otherwise = TYPE_FLOAT32},
+    {"LinearAttention GroupQueryAttention", .input = 0, .first = 1, .last = 2},
+    {"LinearAttention", .input = 3, .first = 1, .last = 1},
+    {"QGemm", .input = 8, .otherwise = TYPE_FLOAT32},
+    {"Adagrad Adam Momentum", .input = 2, .last = LAST_OUTPUT},
+    {"Gradient", .input = 0, .last = LAST_OUTPUT},
+    {"SequenceEmpty SequenceConstruct SplitToSequence", "dtype", .input = 0,
+     .otherwise = TYPE_FLOAT32, .holder = HOLDS_SEQUENCE},
+    {"ZipMap", .input = NO_INPUT, .otherwise = TYPE_FLOAT32, .holder = HOLDS_MAP},
+};
+
+static void follow_source(Context *context, OnnxNode *node, const TypeSource *source)
+{
+    ElemType elem = input_elem(node, source->input, source->otherwise);
+
+    if (source->attribute)
+        elem = type_attribute(context, node, source->attribute, elem);
+    for (int i = source->first; elem && i <= source->last && i < node->outputs.count; i++)
+        set_type(node, i, (OnnxType){source->holder, elem});
+}
+
 void infer_open_types(Context *context, OnnxNode *node)
 {
+    for (int i = 0; i < COUNT_OF(sources); i++)
+        if (is_one_of(node->origin.op_type, sources[i].operators))
+            follow_source(context, node, &sources[i]);
     for (int i = 0; i < COUNT_OF(rules); i++)
         if (is_one_of(node->origin.op_type, rules[i].operators))
             rules[i].rule(context, node);
