@@ -63,3 +63,16 @@ Value **delegate(Op *op, StandardOperator standard)
         outputs[i] = scope.bindings[standard.input_count + i].tensor;
     return outputs;
 }
+
+Value *delegate_activation(Op *op, const char *name, Value *x, const Tensor *const *parameters)
+{
+    static const char *const names[MOST_PARAMETERS] = {"alpha", "beta", "gamma"};
+    Attribute attributes[MOST_PARAMETERS];
+    int count = 0;
+
+    for (int i = 0; i < MOST_PARAMETERS; i++)
+        if (parameters[i])
+            attributes[count++] = (Attribute){names[i], ATTRIBUTE_FLOAT, .value = parameters[i]};
+    return *delegate(
+        op, (StandardOperator){name, NEWEST_OPSET, &x, 1, attributes, count, .result = x->type});
+}

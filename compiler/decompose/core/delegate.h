@@ -21,4 +21,9 @@ Attribute int_attribute(Op *op, const char *name, int64_t number);
 /* One value for each output of the node itself. */
 Value **delegate(Op *op, StandardOperator standard);
 
+enum { MOST_PARAMETERS = 3 };
+
+/* `parameters` are the activation's alpha, beta and gamma. One that is NULL takes its default. */
+Value *delegate_activation(Op *op, const char *name, Value *x, const Tensor *const *parameters);
+
 #endif

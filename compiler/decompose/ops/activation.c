@@ -6,6 +6,13 @@ static void decompose_relu(Op *op)
     set_output(op, 0, with_number(S_MAX, input(op, 0), 0));
 }
 
+static Value *leaky_relu(Value *x, Value *slope)
+{
+    Value *is_negative = with_number(S_LESS, x, 0);
+
+    return where(is_negative, multiply(x, slope), x);
+}
+
 static void decompose_leaky_relu(Op *op)
 {
     Value *x = input(op, 0);
@@ -25,7 +32,16 @@ static void decompose_prelu(Op *op)
 
 static void decompose_thresholded_relu(Op *op)
 {
-    set_output(op, 0, thresholded_relu(input(op, 0), attr_float(op, "alpha")));
+    Value *x = input(op, 0), *is_above = binary(S_LESS, number_like(x, attr_float(op, "alpha")), x);
+
+    set_output(op, 0, where(is_above, x, number_like(x, 0)));
+}
+
+static Value *elu(Value *x, double alpha)
+{
+    Value *is_negative = with_number(S_LESS, x, 0);
+
+    return where(is_negative, with_number(S_MUL, unary(S_EXPM1, x), alpha), x);
 }
 
 static void decompose_elu(Op *op)
@@ -48,6 +64,11 @@ static void decompose_celu(Op *op)
 
     below = with_number(S_MIN, below, 0);
     set_output(op, 0, add(with_number(S_MAX, x, 0), below));
+}
+
+static Value *hard_sigmoid(Value *x, double alpha, double beta)
+{
+    return clamp(with_number(S_ADD, with_number(S_MUL, x, alpha), beta), 0, 1);
 }
 
 static void decompose_hard_sigmoid(Op *op)
@@ -77,7 +98,9 @@ static void decompose_softplus(Op *op)
 
 static void decompose_softsign(Op *op)
 {
-    set_output(op, 0, softsign(input(op, 0)));
+    Value *x = input(op, 0);
+
+    set_output(op, 0, divide(x, with_number(S_ADD, unary(S_ABS, x), 1)));
 }
 
 static void decompose_mish(Op *op)
@@ -141,6 +164,7 @@ const OpRow activation_ops[] = {
     {"HardSigmoid", .decompose = decompose_hard_sigmoid},
     {"HardSwish", .decompose = decompose_hard_swish},
     {"Swish", .decompose = decompose_swish},
+    {"QuickGelu", decompose_swish, .domain = "com.microsoft"},
     {"Softplus", .decompose = decompose_softplus},
     {"Softsign", .decompose = decompose_softsign},
     {"Mish", .decompose = decompose_mish},

@@ -10,41 +10,19 @@ enum { MOST_ACTIVATIONS = 6, MOST_STATES = 2 };
 
 typedef enum { CELL_RNN, CELL_GRU, CELL_LSTM, CELL_QUANTIZED_LSTM } CellKind;
 
-typedef enum {
-    RELU,
-    TANH,
-    SIGMOID,
-    AFFINE,
-    LEAKY_RELU,
-    THRESHOLDED_RELU,
-    SCALED_TANH,
-    HARD_SIGMOID,
-    ELU,
-    SOFTSIGN,
-    SOFTPLUS,
-} Function;
-
+/* Each is the operator of that name, with this many of alpha and beta. */
 static const struct {
     const char *name;
     int parameters;
-    double alpha, beta;
-} functions[] = {
-    [RELU] = {.name = "Relu"},
-    [TANH] = {.name = "Tanh"},
-    [SIGMOID] = {.name = "Sigmoid"},
-    [AFFINE] = {"Affine", 2, 1, 0},
-    [LEAKY_RELU] = {"LeakyRelu", 1, 0.01, 0},
-    [THRESHOLDED_RELU] = {"ThresholdedRelu", 1, 1, 0},
-    [SCALED_TANH] = {"ScaledTanh", 2, 1, 1},
-    [HARD_SIGMOID] = {"HardSigmoid", 2, 0.2, 0.5},
-    [ELU] = {"Elu", 1, 1, 0},
-    [SOFTSIGN] = {.name = "Softsign"},
-    [SOFTPLUS] = {.name = "Softplus"},
+} known_activations[] = {
+    {"Relu", 0},     {"Tanh", 0},       {"Sigmoid", 0},         {"Softsign", 0},
+    {"Softplus", 0}, {"LeakyRelu", 1},  {"ThresholdedRelu", 1}, {"Elu", 1},
+    {"Affine", 2},   {"ScaledTanh", 2}, {"HardSigmoid", 2},
 };
 
 typedef struct {
-    Function function;
-    double alpha, beta;
+    const char *name;
+    const Tensor *parameters[MOST_PARAMETERS];
 } Activation;
 
 /* One direction of a layer. */
@@ -55,38 +33,16 @@ typedef struct {
     double clip;
 } Cell;
 
-static Value *activate(Activation a, Value *x)
+static Value *activate(const Cell *cell, int index, Value *x)
 {
-    switch (a.function) {
-    case RELU:
-        return with_number(S_MAX, x, 0);
-    case TANH:
-        return unary(S_TANH, x);
-    case SIGMOID:
-        return unary(S_SIGMOID, x);
-    case AFFINE:
-        return with_number(S_ADD, scale(x, a.alpha), a.beta);
-    case LEAKY_RELU:
-        return leaky_relu(x, number_like(x, a.alpha));
-    case THRESHOLDED_RELU:
-        return thresholded_relu(x, a.alpha);
-    case SCALED_TANH:
-        return scale(unary(S_TANH, scale(x, a.beta)), a.alpha);
-    case HARD_SIGMOID:
-        return hard_sigmoid(x, a.alpha, a.beta);
-    case ELU:
-        return elu(x, a.alpha);
-    case SOFTSIGN:
-        return softsign(x);
-    default:
-        return softplus(x);
-    }
+    const Activation *a = &cell->activations[index];
+
+    return delegate_activation(cell->op, a->name, x, a->parameters);
 }
 
 static Value *gate(const Cell *cell, int activation, Value *x)
 {
-    return activate(cell->activations[activation],
-                    isinf(cell->clip) ? x : clamp(x, -cell->clip, cell->clip));
+    return activate(cell, activation, isinf(cell->clip) ? x : clamp(x, -cell->clip, cell->clip));
 }
 
 /* Gates [first, first + count) along an axis. */
@@ -160,7 +116,7 @@ static void lstm_step(const Cell *cell, Value *from_x, Value **states)
     states[1] = add(multiply(kept, c), fresh);
 
     Value *shown = peeping_gate(cell, sums, 1, states[1]);
-    states[0] = multiply(shown, activate(cell->activations[2], states[1]));
+    states[0] = multiply(shown, activate(cell, 2, states[1]));
 }
 
 static void quantized_lstm_step(const Cell *cell, Value *from_x, Value **states)
@@ -171,50 +127,46 @@ static void quantized_lstm_step(const Cell *cell, Value *from_x, Value **states)
 
 typedef struct {
     int gates, states, activations;
-    Function defaults[3];
+    const char *defaults[3];
     void (*step)(const Cell *cell, Value *from_x, Value **states);
 } CellInfo;
 
 static const CellInfo cells[] = {
-    [CELL_RNN] = {1, 1, 1, {TANH}, rnn_step},
-    [CELL_GRU] = {3, 1, 2, {SIGMOID, TANH}, gru_step},
-    [CELL_LSTM] = {4, 2, 3, {SIGMOID, TANH, TANH}, lstm_step},
-    [CELL_QUANTIZED_LSTM] = {4, 2, 3, {SIGMOID, TANH, TANH}, quantized_lstm_step},
+    [CELL_RNN] = {1, 1, 1, {"Tanh"}, rnn_step},
+    [CELL_GRU] = {3, 1, 2, {"Sigmoid", "Tanh"}, gru_step},
+    [CELL_LSTM] = {4, 2, 3, {"Sigmoid", "Tanh", "Tanh"}, lstm_step},
+    [CELL_QUANTIZED_LSTM] = {4, 2, 3, {"Sigmoid", "Tanh", "Tanh"}, quantized_lstm_step},
 };
 
-static Function find_function(Op *op, const char *name)
+static int find_activation(Op *op, const char *name)
 {
-    for (int i = 0; i < COUNT_OF(functions); i++)
-        if (!strcasecmp(name, functions[i].name))
-            return (Function)i;
+    for (int i = 0; i < COUNT_OF(known_activations); i++)
+        if (!strcasecmp(name, known_activations[i].name))
+            return i;
     refuse(op, "%s is not an activation\nhelp: use one that ONNX lists, such as Tanh or Relu",
            quoted(op->arena, name));
 }
 
-static double next_number(const Tensor *numbers, int64_t *next, double otherwise)
-{
-    return numbers && *next < tensor_count(numbers) ? tensor_number(numbers, (*next)++) : otherwise;
-}
-
-/* Each function that has an alpha or a beta takes the next from its list. */
+/* Each activation that has an alpha or a beta takes the next from its list. */
 static void read_activations(Op *op, int count, Activation *activations)
 {
     const CellInfo *info = &cells[op->variant];
     const Tensor *names = has_attr(op, "activations") ? attr_tensor(op, "activations") : NULL;
-    const Tensor *alphas = attr_tensor(op, "activation_alpha"),
-                 *betas = attr_tensor(op, "activation_beta");
-    int64_t next_alpha = 0, next_beta = 0;
+    const Tensor *lists[] = {attr_tensor(op, "activation_alpha"),
+                             attr_tensor(op, "activation_beta")};
+    int64_t taken[2] = {0};
 
     if (names && tensor_count(names) < count)
         refuse(op, "it lists %" PRId64 " activations\nhelp: it needs %d", tensor_count(names),
                count);
     for (int i = 0; i < count; i++) {
-        Function f = names ? find_function(op, tensor_string(names, i))
-                           : info->defaults[i % info->activations];
-        int parameters = functions[f].parameters;
-        activations[i] = (Activation){
-            f, next_number(parameters > 0 ? alphas : NULL, &next_alpha, functions[f].alpha),
-            next_number(parameters > 1 ? betas : NULL, &next_beta, functions[f].beta)};
+        int known = find_activation(op, names ? tensor_string(names, i)
+                                              : info->defaults[i % info->activations]);
+        activations[i] = (Activation){.name = known_activations[known].name};
+        for (int k = 0; k < known_activations[known].parameters; k++)
+            if (lists[k] && taken[k] < tensor_count(lists[k]))
+                activations[i].parameters[k] = tensor_of(
+                    op->arena, TYPE_FLOAT32, 1, (const float *)lists[k]->data + taken[k]++);
     }
 }
 

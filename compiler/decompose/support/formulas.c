@@ -1,36 +1,5 @@
 #include "decompose/support/formulas.h"
 
-Value *leaky_relu(Value *x, Value *slope)
-{
-    Value *is_negative = with_number(S_LESS, x, 0);
-
-    return where(is_negative, multiply(x, slope), x);
-}
-
-Value *thresholded_relu(Value *x, double threshold)
-{
-    Value *is_above = binary(S_LESS, number_like(x, threshold), x);
-
-    return where(is_above, x, number_like(x, 0));
-}
-
-Value *elu(Value *x, double alpha)
-{
-    Value *is_negative = with_number(S_LESS, x, 0);
-
-    return where(is_negative, with_number(S_MUL, unary(S_EXPM1, x), alpha), x);
-}
-
-Value *softsign(Value *x)
-{
-    return divide(x, with_number(S_ADD, unary(S_ABS, x), 1));
-}
-
-Value *hard_sigmoid(Value *x, double alpha, double beta)
-{
-    return clamp(with_number(S_ADD, with_number(S_MUL, x, alpha), beta), 0, 1);
-}
-
 /* log(1 + e^x), in a form that can't overflow. */
 Value *softplus(Value *x)
 {

@@ -4,11 +4,6 @@
 
 #include "decompose/core/op.h"
 
-Value *leaky_relu(Value *x, Value *slope);
-Value *thresholded_relu(Value *x, double threshold);
-Value *elu(Value *x, double alpha);
-Value *softsign(Value *x);
-Value *hard_sigmoid(Value *x, double alpha, double beta);
 Value *softplus(Value *x);
 Value *gelu(Value *x, bool uses_tanh);
 /* A power of an x that is not negative. The usual ones need no call to pow. */

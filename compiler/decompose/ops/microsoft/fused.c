@@ -5,16 +5,8 @@
 #include "decompose/support/windows.h"
 #include "frontend/schema.h"
 
-enum { MOST_PARAMETERS = 3 };
-
-static const char *const parameter_names[MOST_PARAMETERS] = {"alpha", "beta", "gamma"};
-
-/* `parameters` follow parameter_names, and may be NULL. */
 static Value *activate(Op *op, Value *x, const Tensor *const *parameters)
 {
-    Attribute attributes[MOST_PARAMETERS];
-    int count = 0;
-
     if (!has_attr(op, "activation"))
         return x;
     attr_choice(op, "activation",
@@ -25,12 +17,7 @@ static Value *activate(Op *op, Value *x, const Tensor *const *parameters)
     if (streq(name, "Clip"))
         return clamp(x, parameters[0] ? tensor_number(parameters[0], 0) : -INFINITY,
                      parameters[1] ? tensor_number(parameters[1], 0) : INFINITY);
-    for (int i = 0; i < MOST_PARAMETERS; i++)
-        if (parameters[i])
-            attributes[count++] =
-                (Attribute){parameter_names[i], ATTRIBUTE_FLOAT, .value = parameters[i]};
-    return *delegate(
-        op, (StandardOperator){name, NEWEST_OPSET, &x, 1, attributes, count, .result = x->type});
+    return delegate_activation(op, name, x, parameters);
 }
 
 static void decompose_fused_conv(Op *op)
@@ -46,10 +33,10 @@ static void decompose_fused_conv(Op *op)
 static void decompose_fused_gemm(Op *op)
 {
     Value *a = input(op, 0), *b = input(op, 1), *c = optional_input(op, 2);
-    const Tensor *parameters[MOST_PARAMETERS];
+    const Tensor *parameters[] = {attr_tensor(op, "activation_alpha"),
+                                  attr_tensor(op, "activation_beta"),
+                                  attr_tensor(op, "activation_gamma")};
 
-    for (int i = 0; i < MOST_PARAMETERS; i++)
-        parameters[i] = attr_tensor(op, format(op->arena, "activation_%s", parameter_names[i]));
     set_output(op, 0, activate(op, gemm(op, a, b, c), parameters));
 }
 
@@ -78,13 +65,6 @@ enum { EXACT, WITH_TANH };
 static void decompose_gelu(Op *op)
 {
     set_output(op, 0, gelu(plus_input(op, input(op, 0), 1), op->variant == WITH_TANH));
-}
-
-static void decompose_quick_gelu(Op *op)
-{
-    Value *x = input(op, 0);
-
-    set_output(op, 0, multiply(x, unary(S_SIGMOID, scale(x, attr_float(op, "alpha")))));
 }
 
 static Value *inverse_deviation(Op *op, Value *deviations, unsigned axes)
@@ -150,7 +130,6 @@ const OpRow fused_ops[] = {
     {"Gelu", decompose_gelu, .domain = "com.microsoft", .variant = EXACT},
     {"BiasGelu", decompose_gelu, .domain = "com.microsoft", .variant = EXACT},
     {"FastGelu", decompose_gelu, .domain = "com.microsoft", .variant = WITH_TANH},
-    {"QuickGelu", decompose_quick_gelu, .domain = "com.microsoft"},
     {"SimplifiedLayerNormalization", .decompose = decompose_simplified_norm},
     {"SkipLayerNormalization", decompose_skip_norm, .domain = "com.microsoft", .variant = CENTRED},
     {"SkipSimplifiedLayerNormalization", decompose_skip_norm, .domain = "com.microsoft",
