@@ -112,6 +112,8 @@ int valid_axis(Op *op, int64_t axis, int rank);
 unsigned axis_set(Op *op, const Tensor *axes, int rank);
 unsigned axis_mask(Op *op, const Tensor *axes, int rank);
 void require_rank(Op *op, const Value *v, int lowest, int highest);
+/* `what` is as for require_equal. */
+void require_shape(Op *op, const Value *v, Shape shape, const char *what);
 /* A size that must be known now. `what` is a noun phrase. */
 int64_t fixed_size(Op *op, Dim size, const char *what);
 

@@ -123,6 +123,13 @@ void require_rank(Op *op, const Value *v, int lowest, int highest)
                 v->shape.rank < lowest ? lowest : highest);
 }
 
+void require_shape(Op *op, const Value *v, Shape shape, const char *what)
+{
+    require_rank(op, v, shape.rank, shape.rank);
+    for (int axis = 0; axis < shape.rank; axis++)
+        require_equal(op->m, v->shape.dims[axis], shape.dims[axis], what);
+}
+
 int64_t fixed_size(Op *op, Dim size, const char *what)
 {
     if (!is_fixed(size))

@@ -110,6 +110,15 @@ static void decompose_if(Op *op)
         set_output_binding(op, k, from_parts(forms[k], &cursor));
 }
 
+/* A body gives the next carried values, and then a row of each stacked output. */
+static void take_results(Op *op, Iteration *it, const Binding *results, int carried, int count)
+{
+    for (int k = 0; k < carried; k++)
+        it->carried[k] = results[k];
+    for (int k = carried; k < count; k++)
+        list_add(op->arena, &it->stacked, results[k].tensor);
+}
+
 /* Like ONNX Runtime and the reference, this heeds the body's condition even without a first one. */
 static void build_loop_body(Op *op, Iteration *it, const void *data)
 {
@@ -128,12 +137,7 @@ static void build_loop_body(Op *op, Iteration *it, const void *data)
     const Binding *outputs = decompose_subgraph(op, body, inputs);
     it->goes_on = outputs[0].tensor;
     it->counted_steps = steps_by_counter(op, body);
-    for (int k = 1; k < body->outputs.count; k++) {
-        if (k <= carried)
-            it->carried[k - 1] = outputs[k];
-        else
-            list_add(op->arena, &it->stacked, outputs[k].tensor);
-    }
+    take_results(op, it, outputs + 1, carried, body->outputs.count - 1);
 }
 
 static Binding *input_bindings(Op *op, int first, int count)
@@ -176,12 +180,7 @@ static void build_scan_body(Op *op, Iteration *it, const void *data)
                         : (Binding){.tensor = pick(scan->inputs[k].tensor, 0, it->position)};
 
     const Binding *outputs = decompose_subgraph(op, scan->body, inputs);
-    for (int k = 0; k < scan->body->outputs.count; k++) {
-        if (k < scan->states)
-            it->carried[k] = outputs[k];
-        else
-            list_add(op->arena, &it->stacked, outputs[k].tensor);
-    }
+    take_results(op, it, outputs, scan->states, scan->body->outputs.count);
 }
 
 static Scan scan_of(Op *op, int first_input)

@@ -92,10 +92,8 @@ static Value *join_blocks(Value *y, int axis, Dim length)
 
 static Value *per_block(Op *op, Value *parameter, Shape blocked, int axis)
 {
-    require_rank(op, parameter, blocked.rank, blocked.rank);
-    for (int i = 0; i < blocked.rank; i++)
-        require_equal(op->m, parameter->shape.dims[i], blocked.dims[i],
-                      "the counts of blocks and of their scales or zero points");
+    require_shape(op, parameter, blocked,
+                  "the counts of blocks and of their scales or zero points");
     return unsqueeze(reshape(parameter, blocked), axis + 1);
 }
 

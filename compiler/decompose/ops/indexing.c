@@ -59,13 +59,7 @@ static void decompose_gather_nd(Op *op)
     set_output(op, 0, reshape(gather(t.rows, 0, t.flat), t.chosen));
 }
 
-static void require_shape(Op *op, const Value *updates, Shape shape)
-{
-    require_rank(op, updates, shape.rank, shape.rank);
-    for (int axis = 0; axis < shape.rank; axis++)
-        require_equal(op->m, updates->shape.dims[axis], shape.dims[axis],
-                      "sizes of the updates and of what is indexed");
-}
+static const char updated_sizes[] = "sizes of the updates and of what is indexed";
 
 /* Combines the node's updates into `rows` by its reduction, and sets the output. */
 static void scatter_updates(Op *op, Value *rows, Value *flat, Shape chosen)
@@ -77,7 +71,7 @@ static void scatter_updates(Op *op, Value *rows, Value *flat, Shape chosen)
 
     if (reduction && is_string(rows->type))
         refuse(op, "strings can't be combined\nhelp: remove the reduction attribute");
-    require_shape(op, updates, chosen);
+    require_shape(op, updates, chosen, updated_sizes);
     rows = scatter(cast(rows, updates->type), flat, updates,
                    (rows->type == TYPE_BOOL ? for_bools : for_numbers)[reduction]);
     set_output(op, 0, reshape(rows, raw_input(op, 0)->shape));
@@ -107,7 +101,8 @@ static void decompose_tensor_scatter(Op *op)
     if (axis == 0)
         refuse(op, "its axis is the batch axis\nhelp: name the sequence axis");
     require_rank(op, update, cache->shape.rank, cache->shape.rank);
-    require_shape(op, update, with_dim(cache->shape, axis, update->shape.dims[axis]));
+    require_shape(op, update, with_dim(cache->shape, axis, update->shape.dims[axis]),
+                  updated_sizes);
 
     Shape outer = sub_shape(update->shape, 0, axis + 1);
     Dim capacity = cache->shape.dims[axis];

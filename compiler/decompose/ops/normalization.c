@@ -31,10 +31,9 @@ static void decompose_layer_normalization(Op *op)
         return;
 
     Value *centre = mean(x, axes_from(x, axis));
-    Value *variance = mean(squared_deviation(x, centre), axes_from(x, axis));
-    Value *deviation = deviation_from_variance(op, variance);
+    Value *inverse = inverse_deviation(op, subtract(x, centre), axes_from(x, axis));
     set_output(op, 1, centre);
-    set_output(op, 2, divide(number_like(deviation, 1), deviation));
+    set_output(op, 2, inverse);
 }
 
 static void decompose_rms_normalization(Op *op)
@@ -77,7 +76,6 @@ static bool gives_statistics(const Op *op)
     return false;
 }
 
-/* Before opset 14, a node trains if it has the outputs for that. */
 /* Whether the constants would leave the type's range if they were made one factor and one term. */
 static bool has_extreme_statistics(Op *op, Value *gain, Value *centre, Value *variance)
 {
@@ -94,6 +92,7 @@ static bool has_extreme_statistics(Op *op, Value *gain, Value *centre, Value *va
                type_largest(gain->type);
 }
 
+/* Before opset 14, a node trains if it has the outputs for that. */
 static void decompose_batch_normalization(Op *op)
 {
     Value *x = input(op, 0), *centre = channel_input(op, 3, x), *variance = channel_input(op, 4, x);

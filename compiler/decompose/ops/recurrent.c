@@ -170,7 +170,7 @@ static void read_activations(Op *op, int count, Activation *activations)
     }
 }
 
-static void require_shape(Op *op, Value *v, Shape shape, const char *what)
+static void require_input_shape(Op *op, Value *v, Shape shape, const char *what)
 {
     require_rank(op, v, shape.rank, shape.rank);
     for (int axis = 0; axis < shape.rank; axis++)
@@ -183,15 +183,16 @@ static void check_shapes(Op *op, Shape x, Dim directions, Dim hidden)
 {
     Dim rows = dim_times(hidden, cells[op->variant].gates);
 
-    require_shape(op, raw_input(op, W), SHAPE(directions, rows, x.dims[2]), "W");
-    require_shape(op, raw_input(op, R), SHAPE(directions, rows, hidden), "R");
+    require_input_shape(op, raw_input(op, W), SHAPE(directions, rows, x.dims[2]), "W");
+    require_input_shape(op, raw_input(op, R), SHAPE(directions, rows, hidden), "R");
     if (has_input(op, B))
-        require_shape(op, raw_input(op, B), SHAPE(directions, dim_times(rows, 2)), "B");
+        require_input_shape(op, raw_input(op, B), SHAPE(directions, dim_times(rows, 2)), "B");
     if (has_input(op, PEEPHOLES))
-        require_shape(op, raw_input(op, PEEPHOLES), SHAPE(directions, dim_times(hidden, 3)), "P");
+        require_input_shape(op, raw_input(op, PEEPHOLES), SHAPE(directions, dim_times(hidden, 3)),
+                            "P");
     if (has_input(op, LENGTHS)) {
         Value *lengths = input(op, LENGTHS), *longest = dimension(op->m, TYPE_INT32, x.dims[0]);
-        require_shape(op, lengths, SHAPE(x.dims[1]), "sequence_lens");
+        require_input_shape(op, lengths, SHAPE(x.dims[1]), "sequence_lens");
         require_true(
             binary(S_EQUAL, binary(S_MIN, with_number(S_MAX, lengths, 0), longest), lengths),
             STATUS_BAD_VALUE, "each of sequence_lens must be within the sequence");
@@ -272,7 +273,7 @@ static Value *initial_state(Op *op, int k, ElemType type, Shape shape)
         return zeros(op->m, type, shape);
 
     Value *state = batch_second(op, input(op, INITIAL_STATES + k));
-    require_shape(op, state, shape, "initial state");
+    require_input_shape(op, state, shape, "initial state");
     return reshape(state, shape);
 }
 

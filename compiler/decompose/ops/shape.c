@@ -37,7 +37,7 @@ static void decompose_shape(Op *op)
 
     shape = sub_shape(shape, clamped_axis(attr_int_or(op, "start", 0), shape.rank),
                       clamped_axis(attr_int_or(op, "end", shape.rank), shape.rank));
-    set_output(op, 0, dimension_tensor(op->m, TYPE_INT64, SHAPE(dim(shape.rank)), shape.dims));
+    set_output(op, 0, size_vector(op->m, shape.dims, shape.rank));
 }
 
 static void decompose_size(Op *op)

@@ -13,10 +13,7 @@ static Value *initial_state(Op *op, ElemType type, Shape shape)
         return zeros(op->m, type, shape);
 
     Value *state = cast(input(op, STATE), type);
-    require_rank(op, state, shape.rank, shape.rank);
-    for (int axis = 0; axis < shape.rank; axis++)
-        require_equal(op->m, state->shape.dims[axis], shape.dims[axis],
-                      "sizes of the past and the present state");
+    require_shape(op, state, shape, "sizes of the past and the present state");
     return reshape(state, shape);
 }
 

@@ -78,3 +78,11 @@ Value *gemm(Op *op, Value *a, Value *b, Value *c)
     }
     return add(y, c);
 }
+
+Value *inverse_deviation(Op *op, Value *deviations, unsigned axes)
+{
+    Value *variance = mean(multiply(deviations, deviations), axes);
+    Value *spread = unary(S_SQRT, with_number(S_ADD, variance, attr_float(op, "epsilon")));
+
+    return divide(number_like(spread, 1), spread);
+}

@@ -10,6 +10,8 @@ Value *gelu(Value *x, bool uses_tanh);
 Value *power(Value *x, double exponent);
 /* (sum of |x|^p)^(1/p) over `axes`, which stay with size 1. */
 Value *lp_norm(Value *x, unsigned axes, double p);
+/* 1 / sqrt(mean square + the node's epsilon) over `axes`, which stay with size 1. */
+Value *inverse_deviation(Op *op, Value *deviations, unsigned axes);
 /* 0, 1, 2 ... as int64 along an axis of `shape`, ready to broadcast. */
 Value *positions_along(Module *m, Shape shape, int axis);
 /* x without the axes in `axes`, which have size 1. */

@@ -67,14 +67,6 @@ static void decompose_gelu(Op *op)
     set_output(op, 0, gelu(plus_input(op, input(op, 0), 1), op->variant == WITH_TANH));
 }
 
-static Value *inverse_deviation(Op *op, Value *deviations, unsigned axes)
-{
-    Value *variance = mean(multiply(deviations, deviations), axes);
-    Value *spread = unary(S_SQRT, with_number(S_ADD, variance, attr_float(op, "epsilon")));
-
-    return divide(number_like(spread, 1), spread);
-}
-
 static Value *scaled_norm(Op *op, Value *x, int axis, bool subtracts_mean, int gain)
 {
     Value *y = normalize(x, axis, subtracts_mean, attr_float(op, "epsilon"));
