@@ -27,7 +27,7 @@ void arena_release(Arena *arena, void *data, size_t bytes);
 /* Calls release(resource) when the arena is freed, so that a failure leaks no file or process. */
 void arena_defer(Arena *arena, void (*release)(void *), void *resource);
 void arena_free(Arena *arena);
-/* For passing needs: free it when done. After a failure, it goes with `outer`. */
+/* An arena for temporary data: free it when done. After a failure, it is freed with `outer`. */
 Arena *inner_arena(Arena *outer);
 
 #define NEW(arena, T) ((T *)arena_alloc(arena, 1, sizeof(T)))

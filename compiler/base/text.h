@@ -12,7 +12,7 @@ typedef struct {
     Arena *arena;
     char *data; /* NUL-terminated once anything is written; read it with text_string */
     size_t length, capacity;
-    int indent; /* in columns, for text_line and its kin */
+    int indent; /* in columns, for text_line, text_open and text_close */
 } Text;
 
 typedef LIST(const char *) Words;

@@ -16,7 +16,7 @@ static const OnnxValue *dependency(const OnnxNode *node, int index)
     return index < inputs ? node->inputs.items[index] : node->captures.items[index - inputs];
 }
 
-/* The visit to a node that this one still waits for, or NULL. */
+/* The next node that this one reads and that is not yet placed, or NULL. */
 static Visit *next_unplaced(Context *context, Visit *visit, const Table *visits)
 {
     const OnnxNode *node = visit->node;

@@ -7,7 +7,7 @@
 
 enum { MOST_STEPS = 96, LARGEST_MULTIPLIER = 1 << 20 };
 
-/* No multiplier can make such a number overflow. */
+/* A number up to this, times LARGEST_MULTIPLIER, can't overflow. */
 #define LARGEST_TAME ((int64_t)1 << 40)
 
 /* A bound that has saturated stays saturated. */
@@ -88,7 +88,7 @@ static void add_terms(Sum *sum, const Term *terms, int count, int64_t times, con
 
 static int64_t lowest(const Sum *sum, int steps);
 
-/* Of `times` the other terms, plus `term` with `operand` for its factor. */
+/* A lower bound of the sum, with `term`'s factor replaced by `operand` and the rest scaled. */
 static int64_t lowest_with(const Sum *sum, int64_t times, const Term *term, Dim operand, int steps)
 {
     Sum next;

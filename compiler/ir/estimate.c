@@ -61,7 +61,7 @@ static Estimate of_concat(const Node *n, int64_t index, int *budget)
     return visit(n->in[part], index, budget);
 }
 
-/* Of up to `most` terms, or of any number down to none. */
+/* Bounds a sum of 0 to `most` terms. */
 static Estimate sum_of(Estimate term, double most)
 {
     return between(fmin(term.low * most, 0), fmax(term.high * most, 0));
@@ -171,7 +171,7 @@ static Estimate in_type(Estimate e, ElemType type)
     return e;
 }
 
-/* Carries a form through a widening, or through the sum or difference with a size. */
+/* Keeps the form `base + size` through a widening cast, or when a size is added or subtracted. */
 static Estimate with_form(Estimate e, const Node *n, ScalarOp op, Estimate a, Estimate b)
 {
     bool shares_base = op == S_SUB && a.base == b.base && a.base_index == b.base_index;

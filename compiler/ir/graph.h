@@ -55,7 +55,7 @@ typedef struct Value {
     const char *name; /* of the ONNX tensor that it is, if any */
     int uses;         /* kept up to date while a pass runs; see rewrite.h */
     struct Value *replacement;
-    bool reads_input; /* at any remove, as it was built; rewrites don't keep this up to date */
+    bool reads_input; /* directly or not, as it was built; rewrites don't update this */
     uint8_t mark;     /* for a pass's own use */
 } Value;
 

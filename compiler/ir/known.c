@@ -55,7 +55,7 @@ const Dim *known_dims(const Value *v)
     if (!source)
         return NULL;
 
-    /* A size moves like any other element of its width. */
+    /* Each Dim is treated as an opaque slot of bytes, so that tensor_view can rearrange them. */
     Tensor sizes = {string_slot_type(sizeof(Dim)), v->node->in[0]->shape, (void *)source};
     return tensor_view(arena, &sizes, v->shape, v->node->access)->data;
 }
@@ -63,9 +63,9 @@ const Dim *known_dims(const Value *v)
 typedef struct {
     int visits_left;
     bool allows_run_time;
-} Walk;
+} VisitBudget;
 
-static bool comes_from_constants(const Value *v, Walk *walk)
+static bool comes_from_constants(const Value *v, VisitBudget *walk)
 {
     const Node *n = v->node;
 
@@ -81,12 +81,12 @@ static bool comes_from_constants(const Value *v, Walk *walk)
 
 bool is_decoded_constant(const Value *v)
 {
-    return comes_from_constants(v, &(Walk){.visits_left = 16, .allows_run_time = true});
+    return comes_from_constants(v, &(VisitBudget){.visits_left = 16, .allows_run_time = true});
 }
 
 bool is_made_of_constants(const Value *v)
 {
-    return comes_from_constants(v, &(Walk){.visits_left = 64});
+    return comes_from_constants(v, &(VisitBudget){.visits_left = 64});
 }
 
 bool uniform_scalar(const Value *v, Scalar *value)

@@ -27,7 +27,7 @@ static const Toolchain riscv = {
 
 enum { MEBIBYTE = 1 << 20, MPS2_MEMORY = 16 * MEBIBYTE, LARGE_MEMORY = 256 * MEBIBYTE };
 
-/* A board's first row is its default. A core also runs the code of its smaller kin. */
+/* A board's first row is its default. A core also runs code built for a smaller one. */
 static const Board boards[] = {
     {"mps2-an385", "cortex-m0", &arm, "-mcpu=cortex-m0 -mfloat-abi=soft", "-M mps2-an385",
      0x21000000, MPS2_MEMORY, 0x40028000, 40},

@@ -1,4 +1,4 @@
-/* Calling generated code where it can't take us down. */
+/* Calling generated code in a child process, so that a crash in it is only an error. */
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for clone */
 #include <errno.h>
 #include <sched.h>
@@ -15,18 +15,18 @@
 typedef struct {
     void *start;
     size_t bytes;
-} Mapping;
+} SharedBlock;
 
 static void unmap(void *resource)
 {
-    const Mapping *mapping = resource;
+    const SharedBlock *mapping = resource;
 
     munmap(mapping->start, mapping->bytes);
 }
 
 void *shared_memory(Context *context, size_t bytes)
 {
-    Mapping *mapping = NEW(context->arena, Mapping);
+    SharedBlock *mapping = NEW(context->arena, SharedBlock);
 
     mapping->bytes = bytes + 1;
     mapping->start =
@@ -57,11 +57,11 @@ typedef struct {
     int32_t *dims;
     pid_t host;
     volatile int *result; /* negative until the call returns */
-} Call;
+} IsolatedCall;
 
-static Call prepare_call(Context *context, Entry entry, void **buffers, int32_t *dims)
+static IsolatedCall prepare_call(Context *context, Entry entry, void **buffers, int32_t *dims)
 {
-    Call call = {entry, buffers, dims, getpid(), shared_memory(context, sizeof(int))};
+    IsolatedCall call = {entry, buffers, dims, getpid(), shared_memory(context, sizeof(int))};
 
     *call.result = -1;
     return call;
@@ -69,14 +69,14 @@ static Call prepare_call(Context *context, Entry entry, void **buffers, int32_t 
 
 static int run_call(void *data)
 {
-    const Call *call = data;
+    const IsolatedCall *call = data;
 
     if (detach_from_host(call->host))
         *call->result = call->entry(call->buffers, call->dims);
     return 0;
 }
 
-static int finish_call(Context *context, const Call *call, const Child *child)
+static int await_call(Context *context, const IsolatedCall *call, const Child *child)
 {
     int error = errno, status = wait_for(context, child);
 
@@ -92,22 +92,22 @@ static int finish_call(Context *context, const Call *call, const Child *child)
 
 int call_isolated(Context *context, Entry entry, void **buffers, int32_t *dims)
 {
-    Call call = prepare_call(context, entry, buffers, dims);
+    IsolatedCall call = prepare_call(context, entry, buffers, dims);
     Child child = prepare_child(context);
 
     child.id = fork();
     if (!child.id)
         _exit(run_call(&call));
-    return finish_call(context, &call, &child);
+    return await_call(context, &call, &child);
 }
 
 int call_lightly_isolated(Context *context, Entry entry, void **buffers, int32_t *dims)
 {
     enum { STACK_BYTES = 8 << 20 };
     char *stack = shared_memory(context, STACK_BYTES);
-    Call call = prepare_call(context, entry, buffers, dims);
+    IsolatedCall call = prepare_call(context, entry, buffers, dims);
     Child child = prepare_child(context);
 
     child.id = clone(run_call, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD, &call);
-    return finish_call(context, &call, &child);
+    return await_call(context, &call, &child);
 }

@@ -14,7 +14,7 @@ typedef struct {
     struct Outcome {
         int32_t status;
         uint32_t stack_bytes, has_faulted, fault_cause;
-    } * outcome;     /* on a board; harness.c.in has its twin */
+    } * outcome;     /* on a board; harness.c.in declares the same */
     uint64_t *ticks; /* see Meter; on this machine they are nanoseconds */
     int32_t *dims;
     void **buffers;

@@ -177,7 +177,7 @@ void form_result(Form *f, OnnxValue *value, int index)
             value->producer->outputs.items[i] = output;
 }
 
-/* No rule leads back to an operator that it came from, so this ends, unless a cast is lowered. */
+/* Lowers the new nodes in turn. It refuses casts and the same operator, so the recursion ends. */
 static bool make_valid(Form *f)
 {
     for (int i = 0; i < f->graph->nodes.count; i++) {

@@ -116,11 +116,11 @@ static int lowest_opset_with_form(Lowering *l, OnnxNode node)
 typedef struct {
     Lowering lowering;
     Severity severity;
-} Search;
+} FormSearch;
 
 static void find_forms(void *data, OnnxGraph *graph)
 {
-    Search *s = data;
+    FormSearch *s = data;
     Context *context = s->lowering.context;
 
     for (int i = 0; i < graph->nodes.count; i++) {
@@ -139,7 +139,7 @@ static void find_forms(void *data, OnnxGraph *graph)
 
 void find_exact_forms(Context *context, Model *model, Severity severity)
 {
-    Search search = {{.context = context, .arena = context->arena, .model = model}, severity};
+    FormSearch search = {{.context = context, .arena = context->arena, .model = model}, severity};
 
     for_each_graph(model->graph, find_forms, &search);
 }

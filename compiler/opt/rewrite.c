@@ -107,7 +107,7 @@ bool rewrite_each(Graph *g, Rule rule, void *data)
 
         Value *replacement = n->out_count == 1 && !has_effects(n) ? rule(n, data) : NULL;
         if (replacement && replacement != n->out[0]) {
-            replacement->uses++; /* so that it is no leftover */
+            replacement->uses++; /* so that it is not released as unused */
             release_leftovers(g, first_new_node);
             replacement->uses--;
             replace(n, replacement, first_new_node, &orphans);

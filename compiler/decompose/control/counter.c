@@ -11,7 +11,7 @@ typedef struct {
     Op *op;
     const OnnxGraph *body;
     int visits_left;
-} Search;
+} CounterSearch;
 
 /* In step i, a number lies within [low, high] + i * rate. */
 typedef struct {
@@ -25,7 +25,7 @@ static bool is_made_by(const OnnxValue *value, const char *operators)
     return node && !*node->domain && !node->function && is_one_of(node->origin.op_type, operators);
 }
 
-static Estimate estimate_of(const Search *s, const OnnxValue *value)
+static Estimate estimate_of(const CounterSearch *s, const OnnxValue *value)
 {
     const Value *v = s->op->decomposer->bindings[value->id].tensor;
 
@@ -40,7 +40,8 @@ static const OnnxValue *behind_copies(const OnnxValue *value)
 }
 
 /* Follows sums with constants back to their start, and adds the constants to *offset. */
-static const OnnxValue *behind_offsets(const Search *s, const OnnxValue *value, double *offset)
+static const OnnxValue *behind_offsets(const CounterSearch *s, const OnnxValue *value,
+                                       double *offset)
 {
     while (is_made_by(value = behind_copies(value), "Add Sub")) {
         const OnnxNode *node = value->producer;
@@ -54,7 +55,7 @@ static const OnnxValue *behind_offsets(const Search *s, const OnnxValue *value, 
     return value;
 }
 
-static Course course_of(const Search *s, const OnnxValue *value)
+static Course course_of(const CounterSearch *s, const OnnxValue *value)
 {
     double offset = 0;
     const OnnxValue *start = behind_offsets(s, value, &offset);
@@ -95,7 +96,7 @@ static double steps_while_unequal(Course a, Course b)
 }
 
 /* The steps that a loop can take which goes on while `test` is `truth`. */
-static double steps_while(Search *s, const OnnxValue *test, bool truth)
+static double steps_while(CounterSearch *s, const OnnxValue *test, bool truth)
 {
     test = behind_copies(test);
     if (--s->visits_left < 0)
@@ -122,7 +123,8 @@ static double steps_while(Search *s, const OnnxValue *test, bool truth)
 
 int64_t steps_by_counter(Op *op, const OnnxGraph *body)
 {
-    double steps = steps_while(&(Search){op, body, MOST_VISITS}, body->outputs.items[0], true);
+    double steps =
+        steps_while(&(CounterSearch){op, body, MOST_VISITS}, body->outputs.items[0], true);
 
     return steps < INT32_MAX ? (int64_t)steps : 0;
 }

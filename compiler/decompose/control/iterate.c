@@ -28,7 +28,7 @@ typedef struct {
     int64_t most_steps;    /* 0 while nothing needs a bound */
     int64_t counted_steps; /* the bound that the condition gives, or 0 */
     OpenStep *open_step;
-    Form *forms;
+    BindingForm *forms;
     Values initial;
     Shape *shapes; /* of the parts, as the body sees them */
     Growths *form_growths, *part_growths;
@@ -159,7 +159,8 @@ static bool widen_forms(Looper *l, const Iteration *it, Graph *outer)
     bool changed = false, has_new_parts = false;
 
     for (int k = 0; k < l->plan->carried_count; k++) {
-        Form old = l->forms[k], form = join_forms(old, form_of(it->carried[k], l->first_local));
+        BindingForm old = l->forms[k],
+                    form = join_forms(old, form_of(it->carried[k], l->first_local));
         if (!form.is_sequence && form.range.has_mixed_ranks) {
             if (l->plan->yields_on_rank)
                 return l->yields = true;
@@ -376,7 +377,7 @@ const Binding *iterate(Op *op, const LoopPlan *plan)
                 .first_local = m->dims.symbols.count,
                 .count = plan->limit ? known_dims(reshape(plan->limit, SCALAR_SHAPE)) : NULL,
                 .open_step = NEW(op->arena, OpenStep),
-                .forms = NEW_ARRAY(op->arena, Form, plan->carried_count),
+                .forms = NEW_ARRAY(op->arena, BindingForm, plan->carried_count),
                 .form_growths = NEW_ARRAY(op->arena, Growths, plan->carried_count)};
 
     l.most_steps = known_bound(&l);

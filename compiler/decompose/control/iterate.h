@@ -20,8 +20,8 @@ typedef struct {
     /* It is called again whenever its results show that the carried shapes need more room. */
     void (*build_body)(Op *op, Iteration *iteration, const void *data);
     const void *data;
-    /* Whether the caller has another way with a carried value that changes rank, which is otherwise
-     * refused, or with one that grows ever faster, which otherwise runs out of room. */
+    /* Whether `iterate` yields, by returning NULL, if a carried value changes rank or grows ever
+     * faster. Otherwise the first is refused, and the second runs out of room at run time. */
     bool yields_on_rank, yields_on_growth;
 } LoopPlan;
 

@@ -5,7 +5,7 @@ ShapeRange range_of_shape(Shape shape)
     return (ShapeRange){.has_tensors = true, .low = shape, .high = shape};
 }
 
-static bool is_exact(const ShapeRange *range, int axis)
+static bool has_one_size(const ShapeRange *range, int axis)
 {
     return dim_equal(range->low.dims[axis], range->high.dims[axis]);
 }
@@ -18,7 +18,7 @@ ShapeRange join_ranges(ShapeRange a, ShapeRange b)
     ShapeRange joined = a.low.rank >= b.low.rank ? a : b;
     joined.has_mixed_ranks = a.has_mixed_ranks || b.has_mixed_ranks || a.low.rank != b.low.rank;
     for (int axis = 0; axis < min64(a.low.rank, b.low.rank); axis++) {
-        if (is_exact(&a, axis) && is_exact(&b, axis) &&
+        if (has_one_size(&a, axis) && has_one_size(&b, axis) &&
             dim_equal(a.low.dims[axis], b.low.dims[axis]))
             continue;
         joined.low.dims[axis] = dim(min64(dim_low(a.low.dims[axis]), dim_low(b.low.dims[axis])));
@@ -126,7 +126,7 @@ static Shape shape_at(const Sequence *s, Dim position)
         require_true(binary(S_LESS_EQUAL, number_like(row, 0), row), STATUS_BAD_DIMENSION,
                      "only tensors of the highest rank in a sequence can be read");
     for (int axis = 0; axis < shape.rank; axis++)
-        if (!is_exact(&s->range, axis))
+        if (!has_one_size(&s->range, axis))
             shape.dims[axis] = size_from(pick(row, 0, dim(axis)), "size", dim_low(shape.dims[axis]),
                                          dim_high(s->range.high.dims[axis]), STATUS_NO_CAPACITY);
     return shape;

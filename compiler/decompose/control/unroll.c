@@ -71,7 +71,7 @@ static void build_later_step(Op *op, Iteration *it, const void *data)
     it->stacked = later.stacked;
 }
 
-/* Without the step, the results would have other ranks. */
+/* Checks that a peeled step does run, since the ranks of the results assume so. */
 static void require_step(const LoopPlan *plan)
 {
     static const char what[] = "a loop that changes a value's rank must run at least once";

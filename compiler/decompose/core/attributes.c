@@ -1,5 +1,4 @@
 /* Reading attributes, and making sure that none is passed over. */
-#include <string.h>
 
 #include "decompose/core/decomposer.h"
 #include "frontend/schema.h"

@@ -6,7 +6,7 @@
 /* What a value is computed from. */
 typedef struct {
     Values inputs;
-    bool needs_run_time; /* it involves run-time sizes, control flow or chance */
+    bool needs_run_time; /* it involves run-time sizes, control flow or random numbers */
     double work;
 } Roots;
 

@@ -5,9 +5,9 @@ static bool is_absent(Binding binding)
     return binding.present && is_number(binding.present, 0);
 }
 
-Form form_of(Binding binding, int first_local)
+BindingForm form_of(Binding binding, int first_local)
 {
-    Form form = {binding.sequence != NULL, binding.present != NULL, {0}};
+    BindingForm form = {binding.sequence != NULL, binding.present != NULL, {0}};
 
     if (binding.sequence)
         form.range = binding.sequence->range;
@@ -17,12 +17,13 @@ Form form_of(Binding binding, int first_local)
     return form;
 }
 
-Form join_forms(Form a, Form b)
+BindingForm join_forms(BindingForm a, BindingForm b)
 {
-    return (Form){a.is_sequence, a.is_optional || b.is_optional, join_ranges(a.range, b.range)};
+    return (BindingForm){a.is_sequence, a.is_optional || b.is_optional,
+                         join_ranges(a.range, b.range)};
 }
 
-void append_parts(Module *m, Binding binding, Form form, Values *parts)
+void append_parts(Module *m, Binding binding, BindingForm form, Values *parts)
 {
     if (form.is_sequence) {
         const Sequence *pooled = as_pooled(m, binding.sequence, form.range.low.rank);
@@ -37,7 +38,7 @@ void append_parts(Module *m, Binding binding, Form form, Values *parts)
         list_add(m->arena, parts, binding.present ? binding.present : integer(m, TYPE_BOOL, 1));
 }
 
-Binding from_parts(Form form, Value *const **cursor)
+Binding from_parts(BindingForm form, Value *const **cursor)
 {
     Value *const *parts = *cursor;
     Binding binding = {0};

@@ -9,14 +9,14 @@
 typedef struct {
     bool is_sequence, is_optional;
     ShapeRange range; /* has no tensors if they are all absent or empty */
-} Form;
+} BindingForm;
 
 /* Sizes that use symbols from index `first_local` on are only bounded. */
-Form form_of(Binding binding, int first_local);
-Form join_forms(Form a, Form b);
-void append_parts(Module *m, Binding binding, Form form, Values *parts);
+BindingForm form_of(Binding binding, int first_local);
+BindingForm join_forms(BindingForm a, BindingForm b);
+void append_parts(Module *m, Binding binding, BindingForm form, Values *parts);
 /* Takes its parts from *cursor, and moves that past them. */
-Binding from_parts(Form form, Value *const **cursor);
+Binding from_parts(BindingForm form, Value *const **cursor);
 
 /* An optional without a value. */
 Binding absent_binding(Module *m, ElemType type, bool is_sequence);

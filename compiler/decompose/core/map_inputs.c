@@ -7,7 +7,7 @@ typedef struct {
     const OnnxValue *map;
     const Tensor *keys;
     bool has_reader;
-} Search;
+} KeySearch;
 
 static const Tensor *keys_below(Module *m, int64_t count)
 {
@@ -38,7 +38,7 @@ static const Tensor *keys_read_by(Module *m, const OnnxNode *node)
 
 static void find_readers(void *data, OnnxGraph *graph)
 {
-    Search *search = data;
+    KeySearch *search = data;
     Module *m = search->m;
 
     for (int i = 0; i < graph->nodes.count; i++) {
@@ -59,7 +59,7 @@ static void find_readers(void *data, OnnxGraph *graph)
 const OnnxValue *map_as_vector(Decomposer *d, const OnnxValue *input, const Tensor **keys)
 {
     Arena *arena = d->m->arena;
-    Search search = {d->m, .map = input};
+    KeySearch search = {d->m, .map = input};
     OnnxValue *vector = arena_copy(arena, input, 1, sizeof *input);
     Declaration *declaration = NEW(arena, Declaration);
     OnnxDim *length = NEW(arena, OnnxDim);

@@ -127,7 +127,7 @@ static void bind_output(Decomposer *d, const OnnxValue *output)
 {
     Binding binding = d->bindings[output->id];
     Port port = {output->name, output->type.holder, .keys = binding.keys};
-    Form form = form_of(binding, INT32_MAX);
+    BindingForm form = form_of(binding, INT32_MAX);
 
     form.is_optional = holds_optional(port.holder);
     append_parts(d->m, binding, form, &d->m->main->outputs);

@@ -81,7 +81,7 @@ static void decompose_if(Op *op)
     }
 
     int count = graphs[0]->outputs.count, first_local = m->dims.symbols.count;
-    Form *forms = NEW_ARRAY(op->arena, Form, count);
+    BindingForm *forms = NEW_ARRAY(op->arena, BindingForm, count);
     Branch branches[2];
     for (int b = 0; b < 2; b++)
         branches[b] = build_branch(op, graphs[b]);

@@ -12,15 +12,15 @@ enum { LARGEST_STRIDE = 1 << 16 };
 /* Neighbouring phases. Phase p of them has the taps first_tap + p + j * tap_step, for j < taps. */
 typedef struct {
     int64_t phases, first_tap, taps;
-} Run;
+} Phases;
 
 typedef struct {
     WindowAxis given;   /* `before` is what is cropped, and `outputs` is the final size */
     int64_t tap_step;   /* between the taps of a phase */
     int64_t input_step; /* between the inputs that those meet */
     Dim first, periods; /* the part of the output that is computed, in strides */
-    LIST(Run) runs;
-    const Run *run; /* the one being built */
+    LIST(Phases) runs;
+    const Phases *run; /* the one being built */
 } Axis;
 
 typedef struct {
@@ -42,10 +42,10 @@ static void find_runs(Op *op, Axis *a)
     a->tap_step = stride / common_divisor(stride, dilation);
     a->input_step = dilation / common_divisor(stride, dilation);
 
-    Run *phases = NEW_ARRAY(op->arena, Run, stride);
+    Phases *phases = NEW_ARRAY(op->arena, Phases, stride);
     for (int64_t tap = 0; tap < min64(size, a->tap_step); tap++)
         phases[tap * dilation % stride] =
-            (Run){.first_tap = tap, .taps = ceil_div(size - tap, a->tap_step)};
+            (Phases){.first_tap = tap, .taps = ceil_div(size - tap, a->tap_step)};
     for (int64_t p = 0; p < stride; p++) {
         if (!p || phases[p].taps != phases[p - 1].taps || (phases[p].taps && dilation > 1))
             list_add(op->arena, &a->runs, phases[p]);

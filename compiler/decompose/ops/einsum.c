@@ -11,9 +11,9 @@ static const char digits[MAX_MODEL_RANK + 1] = "0123456789";
 typedef struct {
     Value *value;
     const char *labels;
-} Term;
+} Labelled;
 
-static int axis_of(Term t, char label)
+static int axis_of(Labelled t, char label)
 {
     return (int)(strchr(t.labels, label) - t.labels);
 }
@@ -34,7 +34,7 @@ static const char *join(Op *op, const char *a, const char *b, const char *c)
     return format(op->arena, "%s%s%s", a, b, c);
 }
 
-static Shape sizes_of_labels(Term t, const char *labels)
+static Shape sizes_of_labels(Labelled t, const char *labels)
 {
     Shape shape = {0};
 
@@ -45,7 +45,7 @@ static Shape sizes_of_labels(Term t, const char *labels)
 
 /* The axes in the order of `labels`, which has each of t's once. Axes that share a label become
  * their diagonal, and a label that t lacks is an axis of size 1. */
-static Value *arrange(Op *op, Term t, const char *labels)
+static Value *arrange(Op *op, Labelled t, const char *labels)
 {
     Access given, access = {0};
     Value *source = view_source(t.value, &given);
@@ -65,19 +65,20 @@ static Value *arrange(Op *op, Term t, const char *labels)
 }
 
 /* Sums over the axes whose labels are not `needed`. */
-static Term keep_only(Op *op, Term t, const char *needed)
+static Labelled keep_only(Op *op, Labelled t, const char *needed)
 {
     const char *distinct = filter(op, t.labels, "", false);
     unsigned axes = 0;
 
     for (int axis = 0; distinct[axis]; axis++)
         axes |= (unsigned)!strchr(needed, distinct[axis]) << axis;
-    return (Term){drop_axes(reduce(S_ADD, arrange(op, t, distinct), axes), axes),
-                  filter(op, distinct, needed, true)};
+    return (Labelled){drop_axes(reduce(S_ADD, arrange(op, t, distinct), axes), axes),
+                      filter(op, distinct, needed, true)};
 }
 
 /* t as [batch..., rows, columns]. */
-static Value *as_matrices(Op *op, Term t, const char *batch, const char *rows, const char *columns)
+static Value *as_matrices(Op *op, Labelled t, const char *batch, const char *rows,
+                          const char *columns)
 {
     Shape matrix =
         SHAPE(element_count(sizes_of_labels(t, rows)), element_count(sizes_of_labels(t, columns)));
@@ -87,7 +88,7 @@ static Value *as_matrices(Op *op, Term t, const char *batch, const char *rows, c
 }
 
 /* Gives the axes that are summed together one size in both. */
-static void broadcast_labels(Op *op, Term *a, Term *b, const char *labels)
+static void broadcast_labels(Op *op, Labelled *a, Labelled *b, const char *labels)
 {
     Shape sizes = broadcast_shapes(op->m, sizes_of_labels(*a, labels), sizes_of_labels(*b, labels));
 
@@ -98,7 +99,7 @@ static void broadcast_labels(Op *op, Term *a, Term *b, const char *labels)
     }
 }
 
-static Term contract(Op *op, Term a, Term b, const char *needed)
+static Labelled contract(Op *op, Labelled a, Labelled b, const char *needed)
 {
     Context *context = op->m->context;
     const char *shared = filter(op, a.labels, b.labels, true);
@@ -109,14 +110,14 @@ static Term contract(Op *op, Term a, Term b, const char *needed)
 
     if (!*sum) {
         Value *left = arrange(op, a, labels);
-        return (Term){multiply(left, arrange(op, b, labels)), labels};
+        return (Labelled){multiply(left, arrange(op, b, labels)), labels};
     }
     broadcast_labels(op, &a, &b, sum);
 
     Value *left = as_matrices(op, a, batch, rows, sum);
     Value *y = matmul(left, as_matrices(op, b, batch, sum, columns));
     Shape shape = join_shapes(context, sub_shape(y->shape, 0, -2), sizes_of_labels(a, rows));
-    return (Term){reshape(y, join_shapes(context, shape, sizes_of_labels(b, columns))), labels};
+    return (Labelled){reshape(y, join_shapes(context, shape, sizes_of_labels(b, columns))), labels};
 }
 
 _Noreturn static void refuse_equation(Op *op, const char *fault)
@@ -144,7 +145,7 @@ static const char *expand_ellipsis(Op *op, const char *term, const char *labels)
     return dot ? format(op->arena, "%.*s%s%s", (int)(dot - term), term, labels, dot + 1) : term;
 }
 
-static Term read_operand(Op *op, int index, const char **text)
+static Labelled read_operand(Op *op, int index, const char **text)
 {
     Value *x = input(op, index);
     const char *term = read_term(op, text);
@@ -154,7 +155,7 @@ static Term read_operand(Op *op, int index, const char **text)
     if (strlen(labels) != (size_t)x->shape.rank)
         refuse_equation(op, format(op->arena, "does not fit input %d, which is %s", index,
                                    type_text(op->arena, x->type, x->shape)));
-    return (Term){x, labels};
+    return (Labelled){x, labels};
 }
 
 /* Without an arrow: the ellipsis, then the letters that appear once, in alphabetical order. */
@@ -190,7 +191,7 @@ static const char *without_spaces(Op *op, const char *text)
 static void decompose_einsum(Op *op)
 {
     const char *text = without_spaces(op, attr_string(op, "equation")), *all = "";
-    Term *terms = NEW_ARRAY(op->arena, Term, input_count(op));
+    Labelled *terms = NEW_ARRAY(op->arena, Labelled, input_count(op));
 
     for (int i = 0; i < input_count(op); i++) {
         if (i && *text++ != ',')
@@ -201,7 +202,7 @@ static void decompose_einsum(Op *op)
 
     const char *result = read_result(op, text, all);
     const char *later = join(op, all, result, "") + strlen(terms[0].labels);
-    Term y = keep_only(op, terms[0], later);
+    Labelled y = keep_only(op, terms[0], later);
     for (int i = 1; i < input_count(op); i++) {
         later += strlen(terms[i].labels);
         y = contract(op, y, keep_only(op, terms[i], join(op, y.labels, later, "")), later);

@@ -2,7 +2,6 @@
 #include <strings.h>
 
 #include "decompose/core/delegate.h"
-#include "decompose/support/formulas.h"
 #include "decompose/support/quantized_operands.h"
 
 enum { X, W, R, B, LENGTHS, INITIAL_STATES, PEEPHOLES = 7 };
@@ -199,7 +198,7 @@ static void check_shapes(Op *op, Shape x, Dim directions, Dim hidden)
     }
 }
 
-/* What the input gives the gates. A GRU's reset gate acts on R's bias, so that one stays apart. */
+/* The input's term in the gates, with the biases. A GRU adds R's bias later, behind its reset. */
 static Value *input_term(const Cell *cell, Value *x)
 {
     int gates = cells[cell->op->variant].gates;

@@ -151,7 +151,7 @@ static void decompose_window(Op *op)
 
 enum { MEL_BREAK_HERTZ = 700 };
 
-/* Mels are this times a constant, which cancels out. */
+/* A frequency in mels, without the constant factor, which cancels out. */
 static Value *log_frequency(Op *op, int index)
 {
     Value *hertz = scalar_input(op, index, TYPE_FLOAT64, 0);

@@ -4,7 +4,7 @@
 
 #include "decompose/core/decomposer.h"
 
-/* Elements get more room, as they are mostly steps toward a size that will simplify. */
+/* A shape tensor's elements may be longer, since most are steps toward a size that simplifies. */
 enum { LONGEST_SIZE = 12, LONGEST_ELEMENT = 8 * LONGEST_SIZE };
 
 static Dim symbol_for(Op *op, Dim size)

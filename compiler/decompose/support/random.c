@@ -9,7 +9,7 @@ Value *random_uniform(Op *op, ElemType type, Shape shape)
     uint64_t bits;
 
     memcpy(&bits, &seed, sizeof bits);
-    call.routine->has_effects = true; /* so that it is never folded, nor merged with its like */
+    call.routine->has_effects = true; /* so that it is never folded, nor merged with another draw */
     call_text(&call, "seed", format(op->arena, "%#" PRIx64 "ull", bits));
     call_int(&call, "bits", type_bits(type));
     call_size(&call, "count", element_count(shape));

@@ -1,4 +1,4 @@
-/* The one source of chance. */
+/* The random numbers that every sampling operator draws from. */
 #ifndef DECOMPOSE_RANDOM_H
 #define DECOMPOSE_RANDOM_H
 

@@ -102,7 +102,7 @@ static void add_set(Arena *arena, Characters *to, Characters set, bool is_negate
         list_add(arena, to, ((CharacterRange){next, LAST_CHARACTER}));
 }
 
-/* Takes \d, \D and their kin, and inside brackets also [:alpha:] and [:^alpha:]. */
+/* Takes escapes such as \d and \D, and inside brackets also [:alpha:] and [:^alpha:]. */
 static bool accept_named_class(Parser *p, Characters *to, bool is_in_brackets)
 {
     Arena *arena = p->op->arena;

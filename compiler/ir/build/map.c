@@ -123,7 +123,7 @@ Value *clamp(Value *x, double low, double high)
     return with_number(S_MIN, with_number(S_MAX, x, low), high);
 }
 
-/* Constants of one element are common enough to be worth sparing the evaluator. */
+/* Widens a uniform constant at once. These are common, and the evaluator is slow to start. */
 static Value *widen_scalar(Value *x, ElemType type)
 {
     double number;

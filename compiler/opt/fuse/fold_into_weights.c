@@ -19,7 +19,7 @@ static Value *channel_constant(Value *operand)
     return broadcast_to(reshape(compact, SHAPE(dim_at(compact->shape, -1))), SHAPE(channels));
 }
 
-/* Whether the weights will be stored as they are, or as what a widening gives. */
+/* Whether the weights are a constant in their own type, and not widened from a narrower one. */
 static bool has_wide_constant(const Value *weights)
 {
     while (produced_by(weights, PRIM_VIEW) || produced_by_op(weights, S_MUL))

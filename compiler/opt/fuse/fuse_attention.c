@@ -9,7 +9,7 @@
 #include "opt/layout/views.h"
 #include "opt/passes.h"
 
-enum { FEWEST_QUERIES = 8 }; /* that are worth a vector */
+enum { FEWEST_QUERIES = 8 }; /* fewer would leave most lanes of a vector empty */
 
 typedef struct {
     Arena *arena;
@@ -26,7 +26,7 @@ static const Node *behind_reshapes(Value *v, Prim prim)
     return sole_producer(v, prim);
 }
 
-/* The product of two matrices that are both computed. Weights are better off packed. */
+/* Whether it multiplies two run-time matrices. Constant ones are faster packed, in a matmul. */
 static bool is_plain_product(const Node *n)
 {
     if (!n || n->prim != PRIM_MATMUL || n->in[IN_BIAS] || n->out[0]->type != TYPE_FLOAT32)

@@ -7,10 +7,10 @@ typedef struct {
     Shape shape; /* of the tensor that is normalised */
     int axis;    /* that all its statistics run along, once one has been seen */
     LIST(const Node *) absorbed;
-} Match;
+} RowMatch;
 
 /* The node behind any reshapes of v, if it applies `op`. */
-static const Node *match_op(Match *match, Value *v, ScalarOp op)
+static const Node *match_op(RowMatch *match, Value *v, ScalarOp op)
 {
     const Node *n = v ? produced_by_op(is_reshape(v) ? source_of(v) : v, op) : NULL;
 
@@ -20,7 +20,7 @@ static const Node *match_op(Match *match, Value *v, ScalarOp op)
 }
 
 /* The x of v = op(x, number). */
-static Value *match_number(Match *match, Value *v, ScalarOp op, double number)
+static Value *match_number(RowMatch *match, Value *v, ScalarOp op, double number)
 {
     const Node *n = match_op(match, v, op);
 
@@ -28,7 +28,7 @@ static Value *match_number(Match *match, Value *v, ScalarOp op, double number)
 }
 
 /* The statistic that v repeats along each row. */
-static Value *match_repeat(Match *match, Value *v)
+static Value *match_repeat(RowMatch *match, Value *v)
 {
     Value *statistic = source_of(v);
 
@@ -48,7 +48,7 @@ static Value *match_repeat(Match *match, Value *v)
 }
 
 /* The x whose rows v reduces with `op`. */
-static Value *match_reduction(Match *match, Value *v, ScalarOp op)
+static Value *match_reduction(RowMatch *match, Value *v, ScalarOp op)
 {
     const Node *n = v ? produced_by(is_reshape(v) ? source_of(v) : v, PRIM_REDUCE) : NULL;
 
@@ -59,7 +59,7 @@ static Value *match_reduction(Match *match, Value *v, ScalarOp op)
     return n->in[0];
 }
 
-static Value *match_mean(Match *match, Value *v)
+static Value *match_mean(RowMatch *match, Value *v)
 {
     if (!v || !is_fixed(match->shape.dims[match->axis]))
         return NULL;
@@ -69,7 +69,7 @@ static Value *match_mean(Match *match, Value *v)
 }
 
 /* The x of v = x - mean(x). */
-static Value *match_centring(Match *match, Value *v)
+static Value *match_centring(RowMatch *match, Value *v)
 {
     const Node *n = produced_by_op(v, S_SUB);
 
@@ -79,7 +79,7 @@ static Value *match_centring(Match *match, Value *v)
 }
 
 /* The x of v = sqrt(x), or of v = 1 / sqrt(x). */
-static Value *match_root(Match *match, Value *v, bool is_inverse)
+static Value *match_root(RowMatch *match, Value *v, bool is_inverse)
 {
     const Node *n = match_op(match, v, is_inverse ? S_DIV : S_SQRT);
 
@@ -91,7 +91,7 @@ static Value *match_root(Match *match, Value *v, bool is_inverse)
 }
 
 /* The x of v = mean(x * x) + epsilon. */
-static Value *match_variance(Match *match, Value *v, double *epsilon)
+static Value *match_variance(RowMatch *match, Value *v, double *epsilon)
 {
     const Node *sum = match_op(match, v, S_ADD);
 
@@ -123,7 +123,7 @@ static bool has_dense_rows(Value *x, int axis, int depth)
     return false;
 }
 
-static Value *with_origins(Value *y, const Match *match)
+static Value *with_origins(Value *y, const RowMatch *match)
 {
     for (int i = 0; i < match->absorbed.count; i++)
         inherit_origins(source_of(y)->node, match->absorbed.items[i]);
@@ -133,7 +133,7 @@ static Value *with_origins(Value *y, const Match *match)
 /* `scaled` times or over `factor`. Some models apply the gain before they divide. */
 static Value *recognise_normalization(Value *scaled, Value *factor, bool multiplies)
 {
-    Match match = {scaled->shape, .axis = -1};
+    RowMatch match = {scaled->shape, .axis = -1};
     double epsilon = 0;
     Value *root = match_root(&match, match_repeat(&match, factor), multiplies);
     Value *x = match_variance(&match, root, &epsilon), *gain = NULL;
@@ -154,7 +154,7 @@ static Value *recognise_normalization(Value *scaled, Value *factor, bool multipl
 /* Without the shift by the maximum, it would overflow where the primitive does not. */
 static Value *recognise_softmax(Value *powers, Value *total)
 {
-    Match match = {powers->shape, .axis = -1};
+    RowMatch match = {powers->shape, .axis = -1};
 
     if (is_reshape(powers) || match_reduction(&match, match_repeat(&match, total), S_ADD) != powers)
         return NULL;

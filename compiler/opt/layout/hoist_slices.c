@@ -86,7 +86,7 @@ static Node *with_cut_operands(const Node *n, int count, const Slice *s)
     return narrow;
 }
 
-/* Only outputs that the padding accounts for can go. */
+/* Drops a conv's outer outputs by reducing its padding. NULL if there is too little padding. */
 static Value *with_less_padding(const Node *n, const Slice *s)
 {
     Window *window = arena_copy(n->graph->module->arena, n->conv.window, 1, sizeof *window);

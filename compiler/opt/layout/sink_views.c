@@ -85,8 +85,8 @@ static Value **transpose_operands(const Node *n, int count, const Permutation *p
     return in;
 }
 
-/* x in another shape, or NULL if that takes a copy. A copy of a few rows is no matter: what varies
- * by group or by phase then varies by channel. */
+/* x in another shape, or NULL if that takes a copy. A small copy is allowed: an operand that
+ * varies by group or by phase becomes a few rows that vary by channel. */
 static Value *reshape_freely(Value *x, Shape shape)
 {
     enum { FEWEST_REPEATS = 4 };
@@ -189,7 +189,7 @@ static Value *split_reduce(const Node *n, const Split *split)
     return sunk(reduce(n->combine.op, reshape(n->in[0], split->shape), axes));
 }
 
-/* The same map or reduction over split axes, which spares an operand its copy. */
+/* The same map or reduction with some axes split, so that an operand needs no copy. */
 static Value *sink_past_seams(const Node *n)
 {
     Split split;

@@ -61,7 +61,8 @@ static Value *rebuild_on_integers(Detour *d, const Node *n)
     return y;
 }
 
-/* As a Clip has where one of its bounds is a float's own limit. */
+/* Whether v is a min or a max whose bound lies outside the type's range, so that it does nothing.
+ */
 static bool has_idle_bound(const Value *v, ElemType type)
 {
     double bound;

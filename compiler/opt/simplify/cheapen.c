@@ -1,4 +1,4 @@
-/* Cheaper ways to the same result, but for rounding that nothing can magnify. */
+/* Replaces divisions and reductions by cheaper forms, where the change in rounding stays small. */
 #include <math.h>
 
 #include "opt/layout/views.h"

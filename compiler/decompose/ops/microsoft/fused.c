@@ -3,7 +3,6 @@
 #include "decompose/support/formulas.h"
 #include "decompose/support/quantized_operands.h"
 #include "decompose/support/windows.h"
-#include "frontend/schema.h"
 
 static Value *activate(Op *op, Value *x, const Tensor *const *parameters)
 {
