@@ -187,7 +187,8 @@ static const Schema *version_taking(const Schema *schema, bool is_input, int ind
     while ((schema = next_version(schema))) {
         const Parameter *p = parameter_of(schema, is_input, index);
         const Parameter *other = peer < 0 ? NULL : parameter_at(schema->inputs, peer);
-        if (p && type_set_has(p->types, type) && (!other || other->group != p->group))
+        if (p && type_set_has(schema->types[p->group], type) &&
+            (!other || other->group != p->group))
             return schema;
     }
     return NULL;
@@ -198,12 +199,13 @@ static void check_type(Checker *c, const OnnxValue *value, bool is_input, int in
     const OnnxNode *node = c->node;
     const Parameter *p = parameter_of(node->schema, is_input, index);
 
-    if (type_set_has(p->types, value->type))
+    if (type_set_has(node->schema->types[p->group], value->type))
         return;
 
-    const char *fault = format(c->arena, "its %s can't be %s\n%s\nit can be: %s", p->name,
-                               onnx_type_text(c->arena, value->type),
-                               describe_value(c->arena, value), type_set_text(c->arena, p->types));
+    const char *fault =
+        format(c->arena, "its %s can't be %s\n%s\nit can be: %s", p->name,
+               onnx_type_text(c->arena, value->type), describe_value(c->arena, value),
+               type_set_text(c->arena, node->schema->types[p->group]));
     const char *op_type = node->origin.op_type;
     if (starts_with(op_type, "Bitwise") && same_type(value->type, tensor_type(TYPE_BOOL)))
         ask_for_repair(c, REPAIR_BITWISE_BOOL, fault, "it is computed as the logical operator",
@@ -268,7 +270,7 @@ static void check_declared_output(Checker *c, OnnxValue *value, int index)
         version_taking(c->node->schema, false, index, declared, c->bound_by[p->group]);
 
     if (!later || !is_whole_number(declared) || same_type(declared, value->type) ||
-        !only_type(parameter_at(later->outputs, index)->types).elem)
+        !only_type(later->types[parameter_at(later->outputs, index)->group]).elem)
         return;
     value->type = declared;
     check_type(c, value, false, index);
@@ -281,8 +283,9 @@ static void infer_outputs(Checker *c)
     for (int i = 0; i < node->outputs.count; i++) {
         const Parameter *p = parameter_at(node->schema->outputs, i);
         if (node->outputs.items[i])
-            node->outputs.items[i]->type =
-                c->bound[p->group] ? c->bound[p->group]->type : only_type(p->types);
+            node->outputs.items[i]->type = c->bound[p->group]
+                                               ? c->bound[p->group]->type
+                                               : only_type(node->schema->types[p->group]);
     }
     infer_open_types(c->context, node);
     for (int i = 0; i < node->outputs.count; i++) {

@@ -18,7 +18,6 @@ typedef struct {
     const char *name;
     Arity arity;
     int group;
-    const TypeSet *types;
 } Parameter;
 
 typedef struct {
@@ -34,6 +33,7 @@ struct Schema {
     int fewest_inputs;
     const Parameter *inputs, *outputs; /* each list ends with a NULL name */
     const AttributeSchema *attributes;
+    const TypeSet *types[MOST_TYPE_SETS]; /* what each group of parameters can be */
 };
 
 /* Sorted by name, domain and version. */

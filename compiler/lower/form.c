@@ -4,7 +4,8 @@
 
 enum { NUMBERED_TYPES_SINCE = 6, IMPLICIT_BROADCAST_SINCE = 7, USUAL_OPSET = 13 };
 
-static bool fit_parameters(const OnnxValues *values, const Parameter *parameters, OnnxType *bound)
+static bool fit_parameters(const Schema *schema, const OnnxValues *values,
+                           const Parameter *parameters, OnnxType *bound)
 {
     for (int i = 0; i < values->count; i++) {
         const Parameter *p = parameter_at(parameters, i);
@@ -12,7 +13,7 @@ static bool fit_parameters(const OnnxValues *values, const Parameter *parameters
             continue;
 
         OnnxType type = values->items[i]->type;
-        if (!type_set_has(p->types, type) ||
+        if (!type_set_has(schema->types[p->group], type) ||
             (bound[p->group].elem && !same_type(bound[p->group], type)))
             return false;
         if (p->arity != REPEATED_MIXED)
@@ -25,8 +26,8 @@ bool fits_schema(const OnnxNode *node)
 {
     OnnxType bound[MOST_TYPE_SETS] = {0};
 
-    return fit_parameters(&node->inputs, node->schema->inputs, bound) &&
-           fit_parameters(&node->outputs, node->schema->outputs, bound);
+    return fit_parameters(node->schema, &node->inputs, node->schema->inputs, bound) &&
+           fit_parameters(node->schema, &node->outputs, node->schema->outputs, bound);
 }
 
 /* Named after the lowered node's output. */

@@ -48,7 +48,7 @@ static bool carries_group(const OnnxNode *node, const Parameter *p, ElemType car
         if (is_in_group(node->schema->outputs, &node->outputs, i, p->group) &&
             !holds_result(node, carrier, node->outputs.items[i]->type.elem))
             return false;
-    return type_set_has(p->types, tensor_type(carrier));
+    return type_set_has(node->schema->types[p->group], tensor_type(carrier));
 }
 
 /* The type that an input and the rest of its group go through, or TYPE_NONE. Besides the input's
@@ -208,7 +208,7 @@ static OnnxValue *as_copies(Form *f)
     ElemType type = x->type.elem;
     int64_t fill = value ? scalar_of(type, tensor_number(value->value, 0)).i : 0;
 
-    if (is_float(type) || type_set_has(f->node->schema->inputs->types, tensor_type(TYPE_INT64)))
+    if (is_float(type) || type_set_has(f->node->schema->types[0], tensor_type(TYPE_INT64)))
         return NULL;
     if (type_bits(type) < 64)
         return copy_as_floats(f, x, choose_carrier(f->node, 0), fill);

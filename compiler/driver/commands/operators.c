@@ -60,11 +60,13 @@ static int member_count(const TypeSet *set)
     return count;
 }
 
-static TypeSet most_general(const Parameter *parameters, TypeSet best)
+static TypeSet most_general(const Schema *schema)
 {
-    for (const Parameter *p = parameters; p->name; p++)
-        if (member_count(p->types) > member_count(&best))
-            best = *p->types;
+    TypeSet best = {{0}};
+
+    for (int group = 0; group < MOST_TYPE_SETS && schema->types[group]; group++)
+        if (member_count(schema->types[group]) > member_count(&best))
+            best = *schema->types[group];
     return best;
 }
 
@@ -81,7 +83,7 @@ static const Schema *write_operator(const Schema *first, Text *out)
             break;
     }
 
-    TypeSet types = most_general(newest->outputs, most_general(newest->inputs, (TypeSet){{0}}));
+    TypeSet types = most_general(newest);
     text_line(out, "| %s | %s | %s |", first->name, versions.length ? versions.data : "refused",
               versions.length ? brief_types(out->arena, types) : "");
     return newest;
