@@ -37,6 +37,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
   "onnxc turns an ONNX model into C99 that needs no runtime, heap or operating\nsystem, and tests that C in memory or on an emulated microcontroller.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libprotobuf-c-dev, libcjson-dev") # to link the library
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS # to link the library
+  "libprotobuf-c-dev, libcjson-dev, libsndfile1-dev, libstb-dev, libzip-dev, libcsv-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gcc-arm-none-eabi, libnewlib-arm-none-eabi, qemu-system-arm")
 include(CPack)

@@ -2,7 +2,7 @@
 #ifndef BASE_OPTIONS_H
 #define BASE_OPTIONS_H
 
-#include "base/arena.h"
+#include "base/text.h"
 
 typedef enum { GOAL_SPEED, GOAL_RAM, GOAL_FLASH } Goal;
 
@@ -40,7 +40,7 @@ typedef struct {
 } Placement;
 
 typedef LIST(double) NumberOptions;
-typedef LIST(const char *) TextOptions;
+typedef Words TextOptions;
 
 /* For the quantize command. All zero is the default. */
 typedef struct {
@@ -50,12 +50,20 @@ typedef struct {
     TextOptions excluded;
 } QuantizeOptions;
 
+/* How data files become inputs. Each is 0 or NULL where it is not given. */
+typedef struct {
+    NumberOptions means, stds;
+    const char *fit, *layout, *channels, *first_row;
+    int64_t sample_rate;
+    bool has_decimal_comma;
+} ReadingOptions;
+
 typedef struct Options {
     const char *name, *target, *dump_ir, *cc, *store_weights;
     Goal goal;
     LIST(DimOption) dims;
     LIST(ShapeOption) shapes;
-    LIST(FileOption) constants, inputs;
+    LIST(FileOption) constants;
     int64_t max_string, max_sequence, max_iterations, max_size, threads; /* 0 where not given */
     bool io_in_arena, strict, allow_outside_data, keeps_dead_channels;
 
@@ -66,8 +74,11 @@ typedef struct Options {
     PairOptions states;           /* input, output */
     PairOptions custom_operators; /* operator or node, C function */
     LIST(const char *) linked_sources, kept_inputs;
-    TextOptions data; /* each is [NAME=]DATA */
-    const char *labels;
+    TextOptions inputs, data; /* each is [NAME=]PATH */
+    ReadingOptions reading;
+    const char *labels, *classes, *against;
+    NumberOptions threshold; /* one, if it is given */
+    int64_t most_samples;
     QuantizeOptions quantize;
     const char *board, *html, *testbench, *out_format;
     bool json, per_layer;

@@ -102,19 +102,24 @@ Shape output_shape(const Program *program, int index, const int32_t *dims)
     return shape;
 }
 
-const Datum *execute(Context *context, Runner *runner, const Model *model, const InputFacts *facts)
+const Datum *last_outputs(Context *context, const Runner *runner, const Model *model)
 {
     Arena *arena = context->arena;
     const Program *program = runner->program;
     const Graph *g = program->interface.graph;
     const Tensor **outputs = NEW_ARRAY(arena, const Tensor *, g->outputs.count);
 
-    load_inputs(context, runner, model, facts);
-    run_exchange(context, runner);
     for (int i = 0; i < g->outputs.count; i++) {
         Tensor t = {g->outputs.items[i]->type, output_shape(program, i, runner->exchange.dims),
                     runner->exchange.buffers[g->inputs.count + i]};
         outputs[i] = arena_copy(arena, &t, 1, sizeof t);
     }
     return unpack_outputs(arena, &program->interface, model, outputs);
+}
+
+const Datum *execute(Context *context, Runner *runner, const Model *model, const InputFacts *facts)
+{
+    load_inputs(context, runner, model, facts);
+    run_exchange(context, runner);
+    return last_outputs(context, runner, model);
 }

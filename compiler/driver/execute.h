@@ -18,5 +18,7 @@ void load_inputs(Context *context, const Runner *runner, const Model *model,
 Shape output_shape(const Program *program, int index, const int32_t *dims);
 /* Returns the model's outputs, which last until the runner's next run. */
 const Datum *execute(Context *context, Runner *runner, const Model *model, const InputFacts *facts);
+/* The same outputs again. */
+const Datum *last_outputs(Context *context, const Runner *runner, const Model *model);
 
 #endif

@@ -25,10 +25,10 @@ static const Signature not_models[] = {
 
 static const Signature not_data[] = {
     {0, "version https://git-lfs", "a Git LFS pointer", "fetch the real file with `git lfs pull`"},
-    {0, "PK\x03\x04", "a zip archive, such as .npz", "save each array with numpy.save"},
-    {0, "\x89PNG", "an image", "prepare it as for training, and save it with numpy.save"},
-    {0, "\xff\xd8\xff", "an image", "prepare it as for training, and save it with numpy.save"},
-    {8, "WAVE", "a sound file", "prepare it as for training, and save it with numpy.save"},
+    {0, "PK\x03\x04", "a zip archive, such as .npz", "-i and --data read it by the name FILE.npz"},
+    {0, "\x89PNG", "an image", "-i and --data read it by the name FILE.png"},
+    {0, "\xff\xd8\xff", "an image", "-i and --data read it by the name FILE.jpg"},
+    {8, "WAVE", "a sound file", "-i and --data read it by the name FILE.wav"},
     {0},
 };
 

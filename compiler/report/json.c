@@ -1,32 +1,6 @@
 /* A summary as JSON, and as a page that draws that JSON. */
-#include <cjson/cJSON.h>
-#include <string.h>
-
-#include "base/embedded.h"
+#include "report/documents.h"
 #include "report/summary.h"
-
-/* JSON is UTF-8, and a name in a model need not be. Others come as they would in a message. */
-static cJSON *name_json(const Summary *s, const char *name)
-{
-    bool is_plain = true;
-
-    for (const char *p = name; *p; p++)
-        is_plain &= (unsigned char)*p < 0x80;
-    return cJSON_CreateString(is_plain ? name : printable(s->arena, name));
-}
-
-static void add_count(cJSON *object, const char *key, int64_t count)
-{
-    cJSON_AddNumberToObject(object, key, (double)count);
-}
-
-static cJSON *add_object(cJSON *array)
-{
-    cJSON *object = cJSON_CreateObject();
-
-    cJSON_AddItemToArray(array, object);
-    return object;
-}
 
 static void add_ports(const Summary *s, bool is_input, cJSON *array)
 {
@@ -38,7 +12,7 @@ static void add_ports(const Summary *s, bool is_input, cJSON *array)
         const Value *v = values->items[i];
         cJSON *object = add_object(array);
 
-        cJSON_AddItemToObject(object, "name", name_json(s, port_name(s->arena, port)));
+        cJSON_AddItemToObject(object, "name", name_json(s->arena, port_name(s->arena, port)));
         cJSON_AddStringToObject(object, "type", type_name(v->type));
 
         cJSON *shape = cJSON_AddArrayToObject(object, "shape");
@@ -63,9 +37,9 @@ static void add_layer(const Summary *s, const LayerSummary *l, cJSON *object)
 {
     add_count(object, "number", l - s->layers + 1);
     add_count(object, "depth", l->layer->depth);
-    cJSON_AddItemToObject(object, "name", name_json(s, l->name));
+    cJSON_AddItemToObject(object, "name", name_json(s->arena, l->name));
     cJSON_AddStringToObject(object, "operators", l->operators);
-    cJSON_AddItemToObject(object, "output", name_json(s, l->output));
+    cJSON_AddItemToObject(object, "output", name_json(s->arena, l->output));
     cJSON_AddStringToObject(object, "kernel", l->layer->kernel);
     cJSON_AddBoolToObject(object, "tuned", l->layer->is_tuned);
 
@@ -129,7 +103,7 @@ static void add_totals(const Summary *s, cJSON *root)
     add_count(root, "peak_layer", s->peak);
     if (!m->place)
         return;
-    cJSON_AddItemToObject(root, "measured_with", name_json(s, m->place));
+    cJSON_AddItemToObject(root, "measured_with", name_json(s->arena, m->place));
     add_count(root, ticks_key(s), m->ticks);
     if (m->counts_instructions) {
         add_count(root, "stack_bytes", m->stack_bytes);
@@ -139,17 +113,11 @@ static void add_totals(const Summary *s, cJSON *root)
     }
 }
 
-static void delete_json(void *json)
-{
-    cJSON_Delete(json);
-}
-
 const char *summary_json(const Summary *s)
 {
-    cJSON *root = cJSON_CreateObject();
+    cJSON *root = new_document(s->arena);
 
-    arena_defer(s->arena, delete_json, root);
-    cJSON_AddItemToObject(root, "model", name_json(s, s->program->settings.model_name));
+    cJSON_AddItemToObject(root, "model", name_json(s->arena, s->program->settings.model_name));
     cJSON_AddStringToObject(root, "target", s->program->settings.target->name);
     cJSON_AddStringToObject(root, "optimize", s->goal);
     add_totals(s, root);
@@ -160,27 +128,10 @@ const char *summary_json(const Summary *s)
     for (int i = 0; i < s->layer_count; i++)
         add_layer(s, &s->layers[i], add_object(layers));
     add_buffers(s, cJSON_AddArrayToObject(root, "buffers"));
-
-    char *text = cJSON_Print(root);
-    if (!text)
-        longjmp(*s->arena->out_of_memory, 1);
-    arena_defer(s->arena, cJSON_free, text);
-    return format(s->arena, "%s\n", text);
+    return document_text(s->arena, root);
 }
 
 const char *summary_html(const Summary *s)
 {
-    static const char marker[] = "SUMMARY_JSON";
-    const char *page = embedded_text("compiler/report/page.html.in"), *slot = strstr(page, marker);
-    Text out = new_text(s->arena);
-
-    text_write(&out, page, (size_t)(slot - page));
-    for (const char *p = summary_json(s); *p; p++) {
-        if (*p == '<') /* it could end the script */
-            text_add(&out, "\\u003c");
-        else
-            text_write(&out, p, 1);
-    }
-    text_add(&out, slot + strlen(marker));
-    return out.data;
+    return page_of(s->arena, "compiler/report/pages/summary.html.in", summary_json(s));
 }

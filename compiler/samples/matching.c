@@ -3,10 +3,24 @@
 #include <math.h>
 #include <string.h>
 
+#include "frontend/data/data_file.h"
+
 static bool converts(ElemType from, ElemType to)
 {
     return (from == TYPE_FLOAT64 && is_float(to)) ||
            (from == TYPE_FLOAT32 && is_narrow_float(to)) || (from == TYPE_INT64 && is_integer(to));
+}
+
+/* Older tools store bf16 and fp8 as their bits. */
+static bool holds_bits(ElemType from, ElemType to)
+{
+    return is_narrow_float(to) && to != TYPE_FLOAT16 && !is_packed(to) &&
+           from == (type_bits(to) == 16 ? TYPE_UINT16 : TYPE_UINT8);
+}
+
+bool holds_elements_of(ElemType from, ElemType to)
+{
+    return from == to || holds_bits(from, to) || converts(from, to);
 }
 
 static bool fits(const Tensor *t, int64_t i, ElemType type)
@@ -26,9 +40,7 @@ const Tensor *convert_data(Context *context, const OnnxValue *input, const Tenso
 
     if (t->type == type)
         return t;
-    /* Older tools store bf16 and fp8 as their bits. */
-    if (is_narrow_float(type) && type != TYPE_FLOAT16 &&
-        t->type == (type_bits(type) == 16 ? TYPE_UINT16 : TYPE_UINT8) && !is_packed(type))
+    if (holds_bits(t->type, type))
         return arena_copy(arena, &(Tensor){type, t->shape, t->data}, 1, sizeof(Tensor));
     if (!converts(t->type, type))
         fail(context, "input %s is %s, but %s holds %s\nhelp: convert the data",
@@ -50,6 +62,16 @@ const Tensor *convert_data(Context *context, const OnnxValue *input, const Tenso
     report(context, SEVERITY_NOTE, "%s is converted from %s to %s for input %s",
            quoted(arena, path), type_name(t->type), type_name(type), quoted(arena, input->name));
     return converted;
+}
+
+const Datum *read_input(Context *context, const OnnxValue *input, const char *path)
+{
+    Datum *datum = NEW(context->arena, Datum);
+
+    *datum = read_datum(context, path, input->type.holder);
+    for (int i = 0; i < datum->tensors.count; i++)
+        datum->tensors.items[i] = convert_data(context, input, datum->tensors.items[i], path);
+    return datum;
 }
 
 const char *input_names(Arena *arena, const OnnxValues *inputs)

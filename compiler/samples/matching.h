@@ -12,5 +12,9 @@ const char *input_names(Arena *arena, const OnnxValues *inputs);
  * otherwise, and has no narrow floats. `path` is where they came from. */
 const Tensor *convert_data(Context *context, const OnnxValue *input, const Tensor *t,
                            const char *path);
+/* Whether convert_data takes the one type for the other. */
+bool holds_elements_of(ElemType from, ElemType to);
+/* Reads a .pb or .npy file as it is, but for convert_data. */
+const Datum *read_input(Context *context, const OnnxValue *input, const char *path);
 
 #endif

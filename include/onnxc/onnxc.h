@@ -59,12 +59,14 @@ onnxc_status onnxc_check(onnxc_session *session, const char *model);
 onnxc_status onnxc_lower(onnxc_session *session, const char *model, const char *output);
 /* Calibrates on the samples of the "data" option, writes a QDQ model, and shows its error. */
 onnxc_status onnxc_quantize(onnxc_session *session, const char *model, const char *output);
+/* Scores the model on the "data" option, by its labels or against another model. */
+onnxc_status onnxc_eval(onnxc_session *session, const char *model);
 /* Shows the inputs, outputs and layers, and what they cost. */
 onnxc_status onnxc_info(onnxc_session *session, const char *model);
 /* Times the model, whole and by layer, and shows the result. */
 onnxc_status onnxc_bench(onnxc_session *session, const char *model);
-/* Runs the model on the files of the "input" option, and shows the outputs. If `folder` is not
- * NULL, also writes them there. */
+/* Runs the model on the files of the "input" or "data" option, and shows the outputs. If `folder`
+ * is not NULL, also writes them there. */
 onnxc_status onnxc_run(onnxc_session *session, const char *model, const char *folder);
 /* Runs every data set of a case folder, and compares the outputs. */
 onnxc_status onnxc_verify(onnxc_session *session, const char *case_folder);

@@ -65,7 +65,7 @@ class Arrays(DataFileTest):
             (np.array([1.0]), np.zeros(1, "i4"), ["int32", "float64"]),
             (np.zeros(1, "u1"), np.zeros(1, "i1"), [" int8", "uint8"]),
             (np.zeros((3, 2), "f4"), np.zeros((2, 3), "f4"), ["[2, 3]", "[3, 2]"]),
-            (np.zeros(6, "f4"), np.zeros((1, 6), "f4"), ["[1, 6]", "[6]"]),
+            (np.zeros(6, "f4"), np.zeros((2, 3), "f4"), ["[2, 3]", "[6]"]),
             (np.zeros(1, "c8"), np.zeros(1, "f4"), ["c8"]),
             (np.array([{}]), np.zeros(1, "f4"), ['"O"']),
             (np.zeros(1, [("shape", "f4")]), np.zeros(1, "f4"), ["type"]),
@@ -76,10 +76,11 @@ class Arrays(DataFileTest):
                 self.assertIn(word, done.stderr)
 
     def test_other_files_are_recognised(self):
-        x, path = self.floats(4), self.folder / "data.npz"
+        x, path = self.floats(4), self.folder / "data.bin"
         self.echo(x, x)
         whole = (self.folder / "x=1.npy").read_bytes()
-        np.savez(path, x=x)
+        with path.open("wb") as file:
+            np.savez(file, x=x)
         for content, word in (
             (path.read_bytes(), ".npz"),
             (b"1.5,2,3,4\n", "text"),
@@ -92,7 +93,7 @@ class Arrays(DataFileTest):
             path.write_bytes(content)
             done = onnxc("run", self.folder / "mó del.onnx", "-i", path)
             self.assertEqual(done.returncode, 1)
-            self.assertIn(word, done.stderr.replace("data.npz", ""))
+            self.assertIn(word, done.stderr)
 
     def test_a_mistyped_input_name_lists_the_inputs(self):
         self.echo(self.floats(4), self.floats(4))

@@ -2,18 +2,9 @@
 
 #include <string.h>
 
-#include "frontend/data/data_file.h"
+#include "driver/cases/case_folder.h"
+#include "driver/options/settings.h"
 #include "samples/matching.h"
-
-const Datum *read_input(Context *context, const OnnxValue *input, const char *path)
-{
-    Datum *datum = NEW(context->arena, Datum);
-
-    *datum = read_datum(context, path, input->type.holder);
-    for (int i = 0; i < datum->tensors.count; i++)
-        datum->tensors.items[i] = convert_data(context, input, datum->tensors.items[i], path);
-    return datum;
-}
 
 static OnnxValues declared_values(Arena *arena, const OnnxGraph *g)
 {
@@ -128,14 +119,15 @@ void add_defaults(Context *context, const Model *model, InputFacts *facts)
 /* Fills the slots that -i NAME=FILE names, and returns the other files of -i. */
 static Paths fill_named_slots(Context *context, const OnnxValues *declared, Slot *slots)
 {
+    Words given = spread_archives(context, declared, context->options->inputs);
     Paths others = {0};
 
-    for (int i = 0; i < context->options->inputs.count; i++) {
-        const char *text = context->options->inputs.items[i].path;
+    for (int i = 0; i < given.count; i++) {
+        const char *text = given.items[i];
         int at = named_input(declared, text);
         if (at >= 0)
             slots[at].path = text + strlen(slots[at].name) + 1;
-        else if (strchr(text, '=') && !path_exists(text))
+        else if (strchr(text, '=') && !path_exists(parse_data_path(context->arena, text).file))
             fail(context, "-i %s names neither an input nor a file\nhelp: the inputs are: %s",
                  quoted(context->arena, text), input_names(context->arena, declared));
         else
@@ -160,10 +152,64 @@ void add_given_samples(Context *context, const Model *model, InputFacts *facts)
     if (left.count)
         fail(context, "no input is left for %s\nhelp: the inputs are: %s",
              quoted(arena, left.items[0]), input_names(arena, &declared));
-    read_slots(context, model, slots, facts);
+    for (int i = 0; i < declared.count; i++) {
+        if (!slots[i].path || slots[i].need == NEED_CONSTANT)
+            continue;
+
+        int at = make_input(arena, model->graph, &model->graph->declared_inputs.items[i]);
+        facts[at].sample = read_sample_file(context, model, declared.items[i], slots[i].path);
+    }
     add_defaults(context, model, facts);
     for (int i = 0; i < inputs->count; i++)
         if (!facts[i].constant && !facts[i].sample)
             fail(context, "input %s has no data\nhelp: give -i FILE for each of: %s",
                  quoted(arena, inputs->items[i]->name), input_names(arena, inputs));
+}
+
+bool gives_many_samples(Context *context, const Model *model)
+{
+    const Words *given = &context->options->inputs;
+    const OnnxValues *inputs = &model->graph->inputs;
+
+    for (int i = 0; i < given->count; i++) {
+        int at = named_input(inputs, given->items[i]);
+        if (is_folder(given->items[i] + (at < 0 ? 0 : strlen(inputs->items[at]->name) + 1)))
+            return true;
+    }
+    return context->options->data.count > 0;
+}
+
+const Samples *open_given_samples(Context *context, const Model *model, const InputFacts *constants)
+{
+    Options *options = own_options(context);
+    Words all = {0};
+
+    for (int i = 0; i < options->data.count; i++)
+        list_add(context->arena, &all, options->data.items[i]);
+    for (int i = 0; i < options->inputs.count; i++)
+        list_add(context->arena, &all, options->inputs.items[i]);
+    options->data = all;
+    return open_samples(context, model, constants);
+}
+
+/* The outputs lie in the runner's memory, which the next run clears. */
+void carry_state(Context *context, const Model *model, const Datum *outputs, InputFacts *facts)
+{
+    Arena *arena = context->arena;
+
+    for (int i = 0; i < model->graph->inputs.count; i++) {
+        int output = next_state(context, model, i);
+        if (output < 0 || (facts[i].sample && !facts[i].sample->is_absent))
+            continue;
+
+        Datum *state = NEW(arena, Datum);
+        facts[i].sample = state;
+        state->is_absent = !outputs;
+        if (!outputs)
+            continue;
+
+        Tensor t = *outputs[output].tensors.items[0];
+        t.data = arena_copy(arena, t.data, (size_t)tensor_bytes(&t), 1);
+        list_add(arena, &state->tensors, arena_copy(arena, &t, 1, sizeof t));
+    }
 }

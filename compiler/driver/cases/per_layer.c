@@ -8,6 +8,7 @@
 
 #include "driver/budget.h"
 #include "driver/execute.h"
+#include "driver/layer_outputs.h"
 #include "driver/options/settings.h"
 #include "frontend/data/data_file.h"
 #include "report/columns.h"
@@ -27,64 +28,20 @@ typedef struct {
 typedef struct {
     Context *context;
     Model *model;
-    Table places;     /* from the origin of a node of the main graph to its place in the list */
-    Table quantizers; /* from a tensor's name to the QuantizeLinear that reads it */
-    Table aliases;    /* likewise to an Identity, as at the end of an inlined function */
-    Table cuts;       /* by tensor name */
-    bool *is_claimed; /* for each of its nodes */
+    Table aliases; /* from a tensor's name to an Identity of it, as ends an inlined function */
+    Table cuts;    /* by tensor name */
     LIST(Cut *) in_order;
     Runner runner; /* of the model as cut */
 } Dissection;
 
-static void index_nodes(Dissection *d)
+static void index_aliases(Dissection *d)
 {
-    Arena *arena = d->context->arena;
     const OnnxGraph *g = d->model->graph;
 
-    for (OnnxNode **place = g->nodes.items; place < g->nodes.items + g->nodes.count; place++) {
-        const Origin *origin = &(*place)->origin;
-        table_insert(arena, &d->places, arena_copy(arena, &origin, 1, sizeof(Origin *)),
-                     sizeof(Origin *), place);
-        if (streq(origin->op_type, "QuantizeLinear"))
-            table_set(arena, &d->quantizers, node_input(*place, 0)->name, *place);
-        if (streq(origin->op_type, "Identity"))
-            table_set(arena, &d->aliases, node_input(*place, 0)->name, *place);
-    }
-}
-
-/* The last ONNX node that the layer has a part in, of those that no later layer has; or NULL. */
-static const OnnxNode *claim_nodes(Dissection *d, const Node *n)
-{
-    OnnxNode *const *last = NULL;
-
-    for (int i = 0; i < n->origins.count; i++) {
-        OnnxNode *const *place = table_find(&d->places, &n->origins.items[i], sizeof(Origin *));
-        if (!place || d->is_claimed[place - d->model->graph->nodes.items])
-            continue;
-        d->is_claimed[place - d->model->graph->nodes.items] = true;
-        last = !last || place > last ? place : last;
-    }
-    return last ? *last : NULL;
-}
-
-/* A quantised model is cut where it holds integers: elsewhere that would undo its kernels. */
-static OnnxValue *cut_point(const Dissection *d, const Node *n, OnnxValue *value)
-{
-    const OnnxNode *quantizer = table_get(&d->quantizers, value->name);
-
-    if (!n->out_count || is_float(n->out[0]->type) || !is_float(value->type.elem))
-        return value;
-    if (streq(value->producer->origin.op_type, "DequantizeLinear"))
-        return node_input(value->producer, 0);
-    return quantizer ? quantizer->outputs.items[0] : NULL;
-}
-
-/* A loop or a branch is judged as a whole, but a stream by the layers within it. */
-static int next_layer(const Layers *layers, int index)
-{
-    const Layer *layer = &layers->items[index];
-
-    return index + 1 + (layer->node->prim == PRIM_STREAM ? 0 : layer->inner_count);
+    for (int i = 0; i < g->nodes.count; i++)
+        if (streq(g->nodes.items[i]->origin.op_type, "Identity"))
+            table_set(d->context->arena, &d->aliases, node_input(g->nodes.items[i], 0)->name,
+                      g->nodes.items[i]);
 }
 
 /* `value` under a name that the reference has, or NULL. */
@@ -112,23 +69,10 @@ static void add_cut(Dissection *d, OnnxValue *value, int layer)
 
 static void find_cuts(Dissection *d, const Layers *layers, const Table *files)
 {
-    Arena *arena = d->context->arena;
-    const OnnxNode **last_nodes = NEW_ARRAY(arena, const OnnxNode *, layers->count);
-    LIST(int) judged = {0};
+    LayerOutputs outputs = find_layer_outputs(d->context->arena, d->model, layers);
 
-    for (int i = 0; i < layers->count; i = next_layer(layers, i))
-        if (layers->items[i].node->prim != PRIM_STREAM && layers->items[i].node->prim != PRIM_VIEW)
-            list_add(arena, &judged, i);
-    d->is_claimed = NEW_ARRAY(arena, bool, d->model->graph->nodes.count);
-    for (int j = judged.count - 1; j >= 0; j--)
-        last_nodes[judged.items[j]] = claim_nodes(d, layers->items[judged.items[j]].node);
-    for (int i = 0; i < layers->count; i++) {
-        for (int k = 0; last_nodes[i] && k < last_nodes[i]->outputs.count; k++) {
-            OnnxValue *output = last_nodes[i]->outputs.items[k];
-            if (output)
-                add_cut(d, in_reference(d, files, cut_point(d, layers->items[i].node, output)), i);
-        }
-    }
+    for (int i = 0; i < outputs.count; i++)
+        add_cut(d, in_reference(d, files, outputs.items[i].value), outputs.items[i].layer);
 }
 
 static bool is_quantized(ElemType type)
@@ -304,7 +248,7 @@ void verify_layers(Context *context, const Case *c, const Program *program, bool
     Table files = reference_files(context, &c->sets.items[0]);
     Options *options = own_options(context);
 
-    index_nodes(&d);
+    index_aliases(&d);
     find_cuts(&d, &program->layers, &files);
     if (!d.in_order.count && (program->layers.count || is_decisive))
         report(context, is_decisive ? SEVERITY_ERROR : SEVERITY_WARNING,

@@ -1,6 +1,7 @@
 #include "driver/cases/slots.h"
 
 #include "frontend/data/data_file.h"
+#include "samples/paths.h"
 
 /* Returns the other files. A name that two files have says nothing about either. */
 static Paths fill_by_name(Context *context, Slot *slots, int count, Paths files)
@@ -14,7 +15,9 @@ static Paths fill_by_name(Context *context, Slot *slots, int count, Paths files)
         if (!slots[i].path)
             table_set(arena, &free_slots, slots[i].name, &slots[i]);
     for (int i = 0; i < files.count; i++) {
-        names[i] = stored_name(context, files.items[i]);
+        Format kind = parse_data_path(arena, files.items[i]).format;
+        bool may_be_named = kind == FORMAT_PB || kind == FORMAT_OTHER;
+        names[i] = may_be_named ? stored_name(context, files.items[i]) : "";
         table_set(arena, table_get(&seen, names[i]) ? &repeated : &seen, names[i], names[i]);
     }
     for (int i = 0; i < files.count; i++) {

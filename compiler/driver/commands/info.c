@@ -43,8 +43,12 @@ static void bench(Context *context, const Request *request)
     const Model *model = load_model(context, request->subject);
     InputFacts *facts = constant_facts(context, model);
 
-    if (context->options->inputs.count)
+    if (gives_many_samples(context, model)) {
+        facts = read_sample(context, open_given_samples(context, model, facts), 0);
+        carry_state(context, model, NULL, facts);
+    } else if (context->options->inputs.count) {
         add_given_samples(context, model, facts);
+    }
 
     Summary summary = measure_model(context, model, facts);
     publish(context, &summary, bench_text);

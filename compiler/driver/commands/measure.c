@@ -28,12 +28,17 @@ static void make_up_input(const Port *port, const Value *v, void *buffer)
     }
 }
 
+static bool has_given_data(const Options *options)
+{
+    return options->inputs.count || options->data.count;
+}
+
 static void fill_exchange(Context *context, const Runner *runner, const Model *model,
                           const InputFacts *facts)
 {
     const Program *p = runner->program;
 
-    if (context->options->inputs.count) {
+    if (has_given_data(context->options)) {
         load_inputs(context, runner, model, facts);
         return;
     }
@@ -117,7 +122,7 @@ static const Runs *time_runs(Context *context, Runner *runner)
         status = call_isolated(context, repeat_runs, (void *[]){runs}, NULL);
         qsort(runs->totals, (size_t)runs->rounds, sizeof *runs->totals, ascending);
     }
-    if (status && !context->options->inputs.count)
+    if (status && !has_given_data(context->options))
         fail(context, "on made-up inputs, %s\nhelp: give real ones with -i FILE",
              status_meaning((Status)status));
     require_success(context, status);

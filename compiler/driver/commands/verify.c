@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/file.h"
+#include "driver/cases/inputs.h"
 #include "driver/cases/per_layer.h"
 #include "driver/execute.h"
 #include "driver/options/settings.h"
@@ -15,24 +16,6 @@ typedef struct {
     double largest_error;
     bool has_drifted; /* an output is past its tolerance, but within its drift */
 } Verification;
-
-/* The outputs lie in the runner's memory, which the next run clears. */
-static void carry_state(const Verification *v, DataSet *set)
-{
-    Arena *arena = v->context->arena;
-
-    for (int i = 0; i < v->c.model->graph->inputs.count; i++) {
-        int output = next_state(v->context, v->c.model, i);
-        if (output < 0)
-            continue;
-
-        Tensor t = *v->outputs[output].tensors.items[0];
-        Datum *state = NEW(arena, Datum);
-        t.data = arena_copy(arena, t.data, (size_t)tensor_bytes(&t), 1);
-        list_add(arena, &state->tensors, arena_copy(arena, &t, 1, sizeof t));
-        set->facts[i].sample = state;
-    }
-}
 
 /* How the output differs, or NULL if it passes or is left to the layers. */
 static const char *judge_output(Verification *v, int index, const Datum *expected)
@@ -59,7 +42,7 @@ static void verify_set(Verification *v, DataSet *set)
     const OnnxValues *outputs = &model->graph->outputs;
 
     if (set->carries_state && v->outputs)
-        carry_state(v, set);
+        carry_state(context, model, v->outputs, set->facts);
     if (!runner_fits(context, &v->runner, model, set->facts))
         v->runner = prepare_runner(context, model, set->facts, TIME_NOTHING);
     v->outputs = execute(context, &v->runner, model, set->facts);

@@ -76,6 +76,13 @@ void parse_numbers(const Setting *s)
     *(NumberOptions *)field_of(s) = numbers;
 }
 
+void parse_number(const Setting *s)
+{
+    if (strchr(s->value, ','))
+        refuse_value(s, "give one number, with a decimal point");
+    parse_numbers(s);
+}
+
 void parse_decibels(const Setting *s)
 {
     NumberOptions numbers = {0};
@@ -156,12 +163,6 @@ void parse_constant(const Setting *s)
     if (!equals || !equals[1])
         refuse_value(s, "write INPUT=FILE");
     list_add(s->arena, &s->options->constants, ((FileOption){name_before(s, equals), equals + 1}));
-}
-
-/* Whether it starts with an input's name is settled against the model. */
-void parse_input(const Setting *s)
-{
-    list_add(s->arena, &s->options->inputs, ((FileOption){NULL, s->value}));
 }
 
 void parse_kept_input(const Setting *s)

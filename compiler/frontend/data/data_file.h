@@ -14,11 +14,13 @@ void write_npy(Context *context, OutputFile *file, const Datum *datum, const cha
 
 const Tensor *parse_npy(Context *context, Bytes bytes);
 
-/* A .npy file that is read a row at a time, along its first axis. */
+/* A NumPy array that is read whole, or a row at a time along its first axis. */
 typedef struct NpyFile NpyFile;
 
-const NpyFile *open_npy(Context *context, const char *path);
+/* `array` names one in a .npz file, and is NULL for a .npy file. */
+NpyFile *open_npy(Context *context, const char *path, const char *array);
 Shape npy_shape(const NpyFile *file);
-const Tensor *read_npy_row(Context *context, const NpyFile *file, int64_t index);
+const Tensor *read_npy(Context *context, const NpyFile *file);
+const Tensor *read_npy_row(Context *context, NpyFile *file, int64_t index);
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "frontend/data/data_file.h"
+#include "frontend/data/stream.h"
 #include "frontend/proto.h"
 
 static const struct {
@@ -174,24 +175,31 @@ const Tensor *parse_npy(Context *context, Bytes bytes)
 
 struct NpyFile {
     const char *path;
+    Stream *stream;
     Header header;
-    const Tensor *whole; /* a column-major array has no rows to read apart */
+    Arena *block_arena;
+    const Tensor *block; /* the rows of a column-major array that were last gathered */
+    int64_t block_start;
 };
 
-const NpyFile *open_npy(Context *context, const char *path)
+NpyFile *open_npy(Context *context, const char *path, const char *array)
 {
     enum { LONGEST_HEADER = 1 << 16 };
-    NpyFile *file = NEW(context->arena, NpyFile);
+    Arena *arena = context->arena;
+    NpyFile *file = NEW(arena, NpyFile);
     const char *subject = context->file;
-    size_t size = file_size(context, path);
-    Bytes start = read_file_part(context, path, 0, (size_t)min64((int64_t)size, LONGEST_HEADER));
 
+    file->stream = open_stream(context, path, array ? format(arena, "%s.npy", array) : NULL);
+    file->block_arena = inner_arena(arena);
+
+    size_t size = stream_size(file->stream);
+    Bytes start = {.size = (size_t)min64((int64_t)size, LONGEST_HEADER)};
+    start.data = arena_alloc(arena, start.size + 1, 1);
+    read_stream(context, file->stream, 0, start.size, start.data);
     context->file = file->path = path;
     if (!starts_with((const char *)start.data, "\x93NUMPY"))
-        fail(context, "this is not a NumPy array\nhelp: save the samples with numpy.save");
+        refuse_foreign_data(context, start);
     file->header = parse_header(context, start, size);
-    if (file->header.is_column_major)
-        file->whole = parse_npy(context, read_file(context, path));
     context->file = subject;
     return file;
 }
@@ -201,18 +209,62 @@ Shape npy_shape(const NpyFile *file)
     return file->header.shape;
 }
 
-const Tensor *read_npy_row(Context *context, const NpyFile *file, int64_t index)
+/* Reads a tensor that is stored in `pieces` equal parts, each `stride` bytes after the last. */
+static const Tensor *gather(Context *context, const NpyFile *file, Shape shape, size_t offset,
+                            size_t pieces, size_t stride)
+{
+    const Header *header = &file->header;
+    Bytes stored = {.size = stored_bytes(header->storage, shape)};
+
+    if (stored.size > LARGEST_FILE)
+        fail(context, "%s holds a sample over the limit of 2 GiB\nhelp: give smaller ones",
+             quoted(context->arena, file->path));
+    stored.data = arena_alloc(context->arena, stored.size + 1, 1);
+    for (size_t i = 0; stored.size && i < pieces; i++)
+        read_stream(context, file->stream, header->start + offset + i * stride,
+                    stored.size / pieces, stored.data + i * (stored.size / pieces));
+
+    const Tensor *t = decode(context, header->storage, shape, stored);
+    release_bytes(context->arena, stored);
+    return header->is_column_major ? from_column_major(context->arena, t) : t;
+}
+
+const Tensor *read_npy(Context *context, const NpyFile *file)
+{
+    return gather(context, file, file->header.shape, 0, 1, 0);
+}
+
+/* A row of a column-major array is spread over all of the file, so many are read at once. */
+static void gather_block(Context *context, NpyFile *file, int64_t first)
+{
+    enum { BLOCK_BYTES = 4 << 20 };
+    const Header *header = &file->header;
+    Shape row = remove_dim(header->shape, 0);
+    size_t element_bytes = stored_bytes(header->storage, SCALAR_SHAPE);
+    int64_t rows = header->shape.dims[0].constant;
+    int64_t room = 1 + BLOCK_BYTES / max64((int64_t)stored_bytes(header->storage, row), 1);
+    Context passing = *context;
+
+    arena_free(passing.arena = file->block_arena);
+    file->block_start = first;
+    file->block = gather(&passing, file, with_dim(header->shape, 0, dim(min64(room, rows - first))),
+                         (size_t)first * element_bytes, (size_t)most_elements(row),
+                         (size_t)rows * element_bytes);
+}
+
+const Tensor *read_npy_row(Context *context, NpyFile *file, int64_t index)
 {
     const Header *header = &file->header;
     Shape shape = remove_dim(header->shape, 0);
 
-    if (file->whole) {
-        Access access = dense_access(shape);
-        access.offset = dim(index * most_elements(shape));
-        return tensor_view(context->arena, file->whole, shape, &access);
-    }
+    if (!header->is_column_major)
+        return gather(context, file, shape, (size_t)index * stored_bytes(header->storage, shape), 1,
+                      0);
+    if (!file->block || index < file->block_start ||
+        index >= file->block_start + file->block->shape.dims[0].constant)
+        gather_block(context, file, index);
 
-    size_t bytes = stored_bytes(header->storage, shape);
-    Bytes row = read_file_part(context, file->path, header->start + (size_t)index * bytes, bytes);
-    return decode(context, header->storage, shape, row);
+    Access access = dense_access(shape);
+    access.offset = dim((index - file->block_start) * most_elements(shape));
+    return tensor_view(context->arena, file->block, shape, &access);
 }

@@ -56,26 +56,6 @@ void choose_judged(Job *job)
         judge(job, job->draft->model->graph->outputs.items[i], follows_choice, is_visited);
 }
 
-static double element(const Tensor *t, int64_t i)
-{
-    return t->type == TYPE_FLOAT32 ? ((const float *)t->data)[i] : tensor_number(t, i);
-}
-
-static void add_error(Error *e, const Tensor *exact, const Tensor *got)
-{
-    int64_t count = tensor_count(exact), given = tensor_count(got);
-
-    for (int64_t i = 0; i < count; i++) {
-        double x = element(exact, i), error = (i < given ? element(got, i) : 0) - x,
-               before = e->mean;
-        if (!(fabs(x) < 1e30)) /* a mask's stand-in for infinity is no signal */
-            continue;
-        e->mean += (x - before) / ++e->count;
-        e->spread += (x - before) * (x - e->mean);
-        e->noise += error * error;
-    }
-}
-
 void add_errors(const Job *job, Error *errors, const Datum *exact, const Datum *got)
 {
     for (int i = 0; i < job->judged.count; i++)

@@ -3,12 +3,7 @@
 #define QUANTIZE_MEASURE_H
 
 #include "quantize/measure/simulation.h"
-
-/* Of one output, against float. */
-typedef struct {
-    double count, mean, spread; /* the last is the sum of squares about the mean */
-    double noise;               /* the sum of squared errors */
-} Error;
+#include "samples/error.h"
 
 /* Sets the job's judged outputs, and adds to the draft's those that it lacks. */
 void choose_judged(Job *job);

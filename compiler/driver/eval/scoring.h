@@ -1,0 +1,9 @@
+/* Scoring a model on --data, by its labels and against the model of --against. */
+#ifndef DRIVER_SCORING_H
+#define DRIVER_SCORING_H
+
+#include "report/scores.h"
+
+Scores score_model(Context *context, const char *path);
+
+#endif

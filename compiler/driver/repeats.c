@@ -1,0 +1,69 @@
+#include "driver/repeats.h"
+
+#include "driver/cases/inputs.h"
+#include "driver/execute.h"
+
+#define WORK_FOR_A_COMPILER 2e8
+
+const char *system_compiler(Context *context)
+{
+    const char *given = host_compiler(context->options);
+
+    return given ? given : is_on_path(context->arena, "cc") ? "cc -O1" : NULL;
+}
+
+const char *compiler_for(Context *context, double work)
+{
+    return work < WORK_FOR_A_COMPILER ? host_compiler(context->options) : system_compiler(context);
+}
+
+Options *probing_options(Context *context, Arena *arena, double work)
+{
+    Options *options = arena_copy(arena, context->options, 1, sizeof *options);
+    Context on_host = *context;
+
+    on_host.options = options;
+    options->cc = options->board ? NULL : options->cc;
+    options->cc = compiler_for(&on_host, work);
+    options->target = options->cc ? "native" : NULL;
+    options->goal = GOAL_SPEED;
+    options->board = options->store_weights = options->dump_ir = NULL;
+    options->max_ram = options->max_flash = options->threads = options->states.count = 0;
+    options->placement = (Placement){0};
+    options->io_in_arena = true; /* there may be more outputs than a function can take */
+    return options;
+}
+
+static void prepare(Context *context, Repeat *repeat, const InputFacts *facts)
+{
+    Context before = *context;
+
+    context->is_quiet |= repeat->is_quiet || repeat->runner;
+    repeat->runner = NULL;
+    arena_free(context->arena = repeat->arena);
+    context->options = repeat->options;
+
+    Runner runner = prepare_runner(context, repeat->model, facts, TIME_NOTHING);
+    runner.runs_often = repeat->options->threads <= 1;
+    repeat->runner = arena_copy(repeat->arena, &runner, 1, sizeof runner);
+    *context = before;
+}
+
+const Datum *run_again(Context *context, Repeat *repeat, const InputFacts *facts)
+{
+    if (!repeat->runner || !runner_fits(context, repeat->runner, repeat->model, facts))
+        prepare(context, repeat, facts);
+    return execute(context, repeat->runner, repeat->model, facts);
+}
+
+const Datum *run_on(Context *context, Repeat *repeat, const InputFacts *facts)
+{
+    const Model *model = repeat->model;
+    InputFacts *all =
+        arena_copy(context->arena, facts, (size_t)model->graph->inputs.count, sizeof *facts);
+    bool has_state = repeat->runner && context->options->states.count;
+
+    carry_state(context, model, has_state ? last_outputs(context, repeat->runner, model) : NULL,
+                all);
+    return run_again(context, repeat, all);
+}
