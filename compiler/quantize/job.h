@@ -73,6 +73,14 @@ static inline bool is_fed_back(const Job *job, int input)
     return false;
 }
 
+static inline bool feeds_back(const Job *job, int output)
+{
+    for (int i = 0; i < job->feedback.count; i++)
+        if (job->feedback.items[i].output == output)
+            return true;
+    return false;
+}
+
 /* False if either lies in a subgraph that surveys do not enter. */
 static inline bool in_same_graph(const Job *job, const OnnxValue *a, const OnnxValue *b)
 {

@@ -104,14 +104,6 @@ static ElemType port_type(const char *name)
                                   : TYPE_INT16;
 }
 
-static bool feeds_back(const Job *job, int output)
-{
-    for (int i = 0; i < job->feedback.count; i++)
-        if (job->feedback.items[i].output == output)
-            return true;
-    return false;
-}
-
 static void mark_ports(const Job *job, const Plan *plan)
 {
     const OnnxGraph *graph = job->draft->model->graph;
@@ -161,6 +153,52 @@ static void join_outputs_in_float(const Job *job, const Plan *plan)
     }
 }
 
+static bool selects(const Unit *unit)
+{
+    return unit->role == ROLE_MOVE && is_operator(unit->nodes.items[0], "Slice Split Gather");
+}
+
+/* Returns whether the tensor is taken apart, and has the parts requantised. */
+static bool separate_parts(const Point *point)
+{
+    int parts = 0;
+    bool is_packed = false;
+
+    for (int i = 0; i < point->readers.count; i++)
+        parts += selects(point->readers.items[i]) ? point->readers.items[i]->outputs.count : 0;
+    for (int i = 0; i < point->readers.count; i++) {
+        Unit *reader = point->readers.items[i];
+        for (int k = 0; reader->role == ROLE_MOVE && k < reader->outputs.count; k++)
+            is_packed |= separate_parts(reader->outputs.items[k]);
+        if (parts > 1 && selects(reader))
+            reader->role = ROLE_COMPUTE;
+    }
+    return is_packed || parts > 1;
+}
+
+static void separate_joined(const Point *point)
+{
+    Unit *writer = point->writer;
+
+    if (!writer || (writer->role != ROLE_MOVE && !is_operator(writer->nodes.items[0], "Concat")))
+        return;
+    writer->keeps_parts_apart = true;
+    for (int k = 0; k < writer->inputs.count; k++)
+        if (writer->inputs.items[k]->readers.count == 1)
+            separate_joined(writer->inputs.items[k]);
+}
+
+/* A streaming model may pack several states in one tensor. An LSTM's cells can grow to hundreds,
+ * while its outputs stay within 1, so the parts get grids of their own. */
+static void unpack_states(const Plan *plan)
+{
+    for (int i = 0; i < plan->points.count; i++) {
+        const Point *point = plan->points.items[i];
+        if (point->is_state && separate_parts(point))
+            separate_joined(point->twin);
+    }
+}
+
 static Point *root_of(Point *point)
 {
     while (point->parent)
@@ -206,7 +244,7 @@ static void link_points(const Plan *plan)
     for (int i = 0; i < plan->units.count; i++) {
         const Unit *unit = plan->units.items[i];
         for (int k = 0; unit->is_integer && is_operator(unit->nodes.items[0], "Concat") &&
-                        k < unit->inputs.count;
+                        !unit->keeps_parts_apart && k < unit->inputs.count;
              k++)
             share_with_whole(unit->inputs.items[k], unit->outputs.items[0]);
     }
@@ -251,6 +289,7 @@ Plan *make_plan(const Job *job)
         plan->weights.items[i]->precision = (Precision){weights, weights, .widest = IN_FLOAT};
     mark_ports(job, plan);
     join_outputs_in_float(job, plan);
+    unpack_states(plan);
     settle_plan(plan);
     link_points(plan);
     for (int i = 0; i < plan->points.count; i++)

@@ -90,9 +90,10 @@ struct Unit {
     Role role;
     OnnxNodes nodes;
     Points inputs, outputs;
-    Weights *weights; /* of a layer */
-    double work;      /* in multiply-adds, or their like */
-    double factor;    /* of a relabelling */
+    Weights *weights;       /* of a layer */
+    double work;            /* in multiply-adds, or their like */
+    double factor;          /* of a relabelling */
+    bool keeps_parts_apart; /* of a Concat: they do not share its grid */
     bool is_integer;
 };
 

@@ -1,6 +1,7 @@
 #include "quantize/calibrate/tour.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 enum { FEWEST_TO_HOLD_OUT_FROM = 100, HELD_OUT_ONE_IN = 5 };
@@ -72,7 +73,10 @@ bool next_sample(Tour *t)
 
 Traveller new_traveller(const Job *job, Arena *arena, const Model *model, double runs)
 {
-    Traveller t = {{model, runs * job->work, .arena = inner_arena(arena)},
+    /* With a state, it runs on every sample. */
+    double work =
+        job->work * (job->feedback.count ? fmax(runs, (double)sample_count(job->samples)) : runs);
+    Traveller t = {{model, work, .arena = inner_arena(arena)},
                    .states = NEW_ARRAY(arena, Datum, job->feedback.count)};
 
     for (int i = 0; i < job->feedback.count; i++) {
@@ -96,6 +100,34 @@ static const Datum *state_for_run(const Tour *tour, const Datum *state)
     return copy;
 }
 
+static void keep_state(const Job *job, const Tensor *kept, const Tensor *next)
+{
+    Arena *arena = job->context->arena;
+
+    if (next->type != kept->type || tensor_count(next) != tensor_count(kept))
+        fail(job->context,
+             "--state pairs an input of %s with an output of %s\nhelp: they must be alike",
+             type_text(arena, kept->type, kept->shape), type_text(arena, next->type, next->shape));
+    memcpy(kept->data, next->data, (size_t)tensor_bytes(kept));
+}
+
+const Datum *run_traveller(const Job *job, Traveller *traveller, const InputFacts *given,
+                           bool carries_on)
+{
+    InputFacts *facts =
+        arena_copy(job->context->arena, given, (size_t)traveller->run.model->graph->inputs.count,
+                   sizeof *given);
+
+    for (int i = 0; carries_on && i < job->feedback.count; i++)
+        facts[job->feedback.items[i].input].sample = &traveller->states[i];
+
+    const Datum *outputs = job->host->run(job->context, &traveller->run, facts);
+    for (int i = 0; i < job->feedback.count; i++)
+        keep_state(job, traveller->states[i].tensors.items[0],
+                   outputs[job->feedback.items[i].output].tensors.items[0]);
+    return outputs;
+}
+
 const Datum *travel(const Tour *tour, Traveller *traveller, const Datum *extra)
 {
     const Job *job = tour->job;
@@ -107,19 +139,7 @@ const Datum *travel(const Tour *tour, Traveller *traveller, const Datum *extra)
     for (int i = 0; i < job->feedback.count; i++)
         if (!facts[job->feedback.items[i].input].sample)
             facts[job->feedback.items[i].input].sample = state_for_run(tour, &traveller->states[i]);
-
-    const Datum *outputs = job->host->run(job->context, &traveller->run, facts);
-    for (int i = 0; i < job->feedback.count; i++) {
-        const Tensor *kept = traveller->states[i].tensors.items[0];
-        const Tensor *next = outputs[job->feedback.items[i].output].tensors.items[0];
-        if (next->type != kept->type || tensor_count(next) != tensor_count(kept))
-            fail(job->context,
-                 "--state pairs an input of %s with an output of %s\nhelp: they must be alike",
-                 type_text(tour->arena, kept->type, kept->shape),
-                 type_text(tour->arena, next->type, next->shape));
-        memcpy(kept->data, next->data, (size_t)tensor_bytes(kept));
-    }
-    return outputs;
+    return run_traveller(job, traveller, facts, false);
 }
 
 Draft *passing_draft(Job *job)

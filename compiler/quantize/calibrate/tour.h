@@ -36,6 +36,10 @@ Traveller new_traveller(const Job *job, Arena *arena, const Model *model, double
 /* Runs it on the sample, and on `extra` if its model has one more input. Returns its outputs. */
 const Datum *travel(const Tour *tour, Traveller *traveller, const Datum *extra);
 
+/* Runs it again on facts that it has had. If it `carries_on`, it does so from its own state. */
+const Datum *run_traveller(const Job *job, Traveller *traveller, const InputFacts *facts,
+                           bool carries_on);
+
 /* The float model, with further values as outputs. */
 typedef struct {
     Draft *draft;

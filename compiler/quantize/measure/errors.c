@@ -52,8 +52,10 @@ void choose_judged(Job *job)
     const bool *follows_choice = find_choices(job);
     bool *is_visited = NEW_ARRAY(job->arena, bool, job->draft->model->value_count);
 
+    /* A state's error counts by what it does to later outputs. */
     for (int i = 0; i < job->output_count; i++)
-        judge(job, job->draft->model->graph->outputs.items[i], follows_choice, is_visited);
+        if (!feeds_back(job, i) || job->feedback.count == job->output_count)
+            judge(job, job->draft->model->graph->outputs.items[i], follows_choice, is_visited);
 }
 
 void add_errors(const Job *job, Error *errors, const Datum *exact, const Datum *got)

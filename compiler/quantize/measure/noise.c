@@ -107,7 +107,7 @@ void measure_noise(Simulation *s, double allowed)
             w->precision.noise[width] = try_settings(s, FOR_MEASURING);
         }
     }
-    if (s->samples[FOR_CALIBRATING].count >= FEWEST_TO_TUNE_ON)
+    if (s->samples[FOR_CALIBRATING].count >= FEWEST_TO_TUNE_ON && !s->job->feedback.count)
         tune_ranges(s);
     /* Where 8 bits do little harm, 16 do none. */
     for (int i = 0; i < plan->grids.count; i++)

@@ -5,10 +5,10 @@
 
 enum { SCALE, LOW, HIGH, GRID_SETTINGS }; /* a scale of 0 is off */
 enum { FIRST_SHIFT = IN_8_BITS + 1 }; /* a layer's settings start with a switch for each width */
-enum { FEWEST_SAMPLES = 2, MOST_SAMPLES = 64 };
+enum { FEWEST_SAMPLES = 2, MOST_SAMPLES = 64, MOST_STEPS = 256 };
 
-#define WORK_BUDGET 1e11 /* multiply-adds, to try each setting on each sample */
-#define SLOWNESS_OF_TCC 20
+#define WORK_BUDGET 5e11 /* multiply-adds, to try each setting on each sample */
+#define SLOWNESS_OF_TCC 100
 
 typedef struct {
     const Simulation *s;
@@ -156,18 +156,32 @@ static const Datum *copy_outputs(Arena *arena, const Model *model, const Datum *
     return copies;
 }
 
+static void hold_sample(Simulation *s, Tour *t, const Datum *outputs, bool follows)
+{
+    HeldSample held = {s->traveller.facts, copy_outputs(t->arena, s->traveller.run.model, outputs),
+                       follows};
+
+    list_add(s->arena, &s->samples[t->purpose], held);
+    t->arena = inner_arena(s->arena); /* so that the old one stays */
+}
+
 static void hold_samples(Simulation *s, Purpose purpose, int64_t count)
 {
-    for (Tour t = start_tour(s->job, purpose, count, "choosing samples"); next_sample(&t);) {
-        const Datum *outputs = travel(&t, &s->traveller, &s->settings);
-        if (!t.counts)
-            continue;
+    for (Tour t = start_tour(s->job, purpose, count, "choosing samples"); next_sample(&t);)
+        hold_sample(s, &t, travel(&t, &s->traveller, &s->settings), false);
+}
 
-        HeldSample held = {s->traveller.facts,
-                           copy_outputs(t.arena, s->traveller.run.model, outputs)};
-        list_add(s->arena, &s->samples[purpose], held);
-        t.arena = inner_arena(s->arena); /* so that the old one stays */
+/* Errors build up in a state, so these are stretches of neighbours: the ends of the two halves. */
+static void hold_stretches(Simulation *s, int64_t count)
+{
+    int64_t half = ceil_div(sample_count(s->job->samples), 2), first = half - ceil_div(count, 2);
+
+    for (Tour t = start_tour(s->job, FOR_MEASURING, count, "choosing samples"); next_sample(&t);) {
+        const Datum *outputs = travel(&t, &s->traveller, &s->settings);
+        if (t.index % half >= first)
+            hold_sample(s, &t, outputs, t.index % half > first);
     }
+    s->samples[FOR_CALIBRATING] = s->samples[FOR_MEASURING];
 }
 
 Simulation *start_simulation(Job *job, const Plan *plan)
@@ -192,11 +206,16 @@ Simulation *start_simulation(Job *job, const Plan *plan)
     double runs =
         3.0 * (plan->grids.count + plan->weights.count); /* each has the added layers too */
     double budget = WORK_BUDGET / (job->host->has_compiler ? 1 : SLOWNESS_OF_TCC);
-    int64_t count = (int64_t)fmin(fmax(budget / (runs * job->work), FEWEST_SAMPLES), MOST_SAMPLES);
+    int64_t count = (int64_t)fmin(fmax(budget / (runs * job->work), FEWEST_SAMPLES),
+                                  job->feedback.count ? MOST_STEPS : MOST_SAMPLES);
     count = min64(count, sample_count(job->samples));
     s->traveller = new_traveller(job, arena, build_model(s, d), 3 * runs * (double)count);
-    hold_samples(s, FOR_CALIBRATING, count);
-    hold_samples(s, FOR_MEASURING, count);
+    if (job->feedback.count) {
+        hold_stretches(s, count);
+    } else {
+        hold_samples(s, FOR_CALIBRATING, count);
+        hold_samples(s, FOR_MEASURING, count);
+    }
     return s;
 }
 
@@ -240,7 +259,7 @@ const Datum *simulate(Simulation *s, const HeldSample *sample)
     arena_free(s->run_arena);
     context->arena = s->run_arena;
 
-    const Datum *outputs = s->job->host->run(context, &s->traveller.run, sample->facts);
+    const Datum *outputs = run_traveller(s->job, &s->traveller, sample->facts, sample->follows);
     context->arena = s->job->arena;
     return outputs;
 }

@@ -10,6 +10,7 @@
 typedef struct {
     const InputFacts *facts;
     const Datum *exact;
+    bool follows; /* it takes its state from the run before */
 } HeldSample;
 
 typedef LIST(HeldSample) HeldSamples;
