@@ -1,7 +1,9 @@
 #include "driver/repeats.h"
 
+#include "driver/budget.h"
 #include "driver/cases/inputs.h"
 #include "driver/execute.h"
+#include "driver/options/settings.h"
 
 #define WORK_FOR_A_COMPILER 2e8
 
@@ -12,7 +14,8 @@ const char *system_compiler(Context *context)
     return given ? given : is_on_path(context->arena, "cc") ? "cc -O1" : NULL;
 }
 
-const char *compiler_for(Context *context, double work)
+/* libtcc would be through with less work, in multiply-adds, before a compiler had finished. */
+static const char *compiler_for(Context *context, double work)
 {
     return work < WORK_FOR_A_COMPILER ? host_compiler(context->options) : system_compiler(context);
 }
@@ -34,18 +37,40 @@ Options *probing_options(Context *context, Arena *arena, double work)
     return options;
 }
 
+/* The work is known only once the model is compiled, and libtcc has it loaded in no time. */
+static void rebuild_if_long(Context *context, Runner *runner, int64_t runs)
+{
+    if (!runs || runner->firmware || host_compiler(context->options))
+        return;
+
+    int64_t macs = summarize(runner->program, estimated_sizes(runner->program)).macs;
+    const char *cc = compiler_for(context, (double)macs * (double)runs);
+    if (cc) {
+        own_options(context)->cc = cc;
+        runner->entry = load_with_compiler(context, runner->program, cc, TIME_NOTHING);
+    }
+}
+
 static void prepare(Context *context, Repeat *repeat, const InputFacts *facts)
 {
     Context before = *context;
 
+    if (++repeat->compilations == 2 && !repeat->is_quiet && repeat->runner &&
+        !repeat->runner->is_tied_to_samples)
+        report(context, SEVERITY_NOTE,
+               "the model is compiled again for each size of sample\n"
+               "help: bounds, as in --dim length=1..48000, have it compiled once");
     context->is_quiet |= repeat->is_quiet || repeat->runner;
     repeat->runner = NULL;
     arena_free(context->arena = repeat->arena);
     context->options = repeat->options;
 
     Runner runner = prepare_runner(context, repeat->model, facts, TIME_NOTHING);
+    rebuild_if_long(context, &runner,
+                    repeat->compilations > 1 ? min64(repeat->runs, 1) : repeat->runs);
     runner.runs_often = repeat->options->threads <= 1;
     repeat->runner = arena_copy(repeat->arena, &runner, 1, sizeof runner);
+    repeat->compiler = host_compiler(context->options) ? host_compiler(context->options) : "libtcc";
     *context = before;
 }
 

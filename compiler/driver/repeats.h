@@ -9,13 +9,14 @@ typedef struct {
     const Options *options; /* that it is compiled with */
     Arena *arena;           /* for the program alone; freed if other sizes need another */
     bool is_quiet;          /* gives no notes of its compilation */
+    int64_t runs;           /* if known; many are worth a C compiler's time */
     Runner *runner;
+    const char *compiler; /* that built it, or "libtcc" */
+    int compilations;
 } Repeat;
 
 /* --cc, or else the system's compiler if it has one; otherwise NULL, for libtcc. */
 const char *system_compiler(Context *context);
-/* The same, unless libtcc would have done `work` multiply-adds before that one had started. */
-const char *compiler_for(Context *context, double work);
 /* For runs that only look at values. Of what the user asked for, only how to read the model stays.
  */
 Options *probing_options(Context *context, Arena *arena, double work);

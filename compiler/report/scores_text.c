@@ -108,8 +108,8 @@ static void write_totals(const Scores *s, Text *out)
     Arena *arena = s->arena;
     const char *against = s->against ? printable(arena, s->against) : NULL;
 
-    text_printf(out, "samples    %s, run with %s", grouped(arena, s->samples),
-                printable(arena, s->place));
+    text_printf(out, "samples    %s, run %s %s", grouped(arena, s->samples),
+                s->instructions ? "on" : "with", printable(arena, s->place));
     if (s->instructions)
         text_printf(out, ", in at most %s instructions each", grouped(arena, s->instructions));
     text_add(out, "\n");

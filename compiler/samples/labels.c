@@ -94,7 +94,7 @@ static Column read_column(Context *context, DataPath path)
 /* A header is a row too many at the top, which is no number and no other row's label. */
 static Words without_header(Words labels, int64_t count)
 {
-    while (labels.count > count) {
+    while (labels.count > 1 && labels.count > count) {
         Words rest = {labels.items + 1, labels.count - 1, labels.count - 1};
         if (parse_cell(labels.items[0], &(double){0}) ||
             (*labels.items[0] && find_cell(rest, labels.items[0]) >= 0))

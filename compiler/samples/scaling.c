@@ -23,13 +23,18 @@ static bool is_recorded(Reading r)
            (r.provenance == FROM_ARRAY && is_integer(r.tensor->type));
 }
 
+static bool has_scaling(ReadingOptions options)
+{
+    return options.means.count || options.stds.count;
+}
+
 /* Further inputs of float data, such as a state or an image's size, are left as they are. */
 static Scaling scaling_for(const Options *options, const Intake *intake, Reading r)
 {
     if (takes_raw_integers(intake) || is_string(r.tensor->type) ||
         !(intake->is_first || is_recorded(r)))
         return (Scaling){0};
-    if (is_recorded(r) && !options->reading.means.count && !options->reading.stds.count)
+    if (is_recorded(r) && !has_scaling(options->reading))
         return (Scaling){options->quantize.pixel_mean, options->quantize.pixel_std};
     return (Scaling){options->reading.means, options->reading.stds};
 }
@@ -141,6 +146,9 @@ const Tensor *scale_reading(Context *context, const Intake *intake, Reading r)
     Scaling scaling = scaling_for(context->options, intake, r);
     bool is_scaled = scaling.means.count || scaling.stds.count, was_quiet = context->is_quiet;
 
+    if (takes_raw_integers(intake) && intake->is_first && has_scaling(context->options->reading))
+        report(context, SEVERITY_NOTE, "input %s takes the numbers as they are, without scaling",
+               quoted(context->arena, input->name));
     if (takes_raw_integers(intake) || is_string(r.tensor->type))
         return r.provenance == FROM_ARRAY || is_string(type)
                    ? convert_data(context, input, r.tensor, r.path)

@@ -84,6 +84,14 @@ class Figures(EvalTest):
         first = np.flatnonzero(self.answers != self.labels)[0]
         self.assertEqual(s["mistakes"][0]["sample"], f"sample {first}")
 
+    def test_a_layer_is_paired_through_a_reshape(self):
+        nodes = [node("Transpose", ["sum"], ["turned"]), node("Sigmoid", ["turned"], ["other"])]
+        self.save(self.network([*nodes, node("Transpose", ["other"], ["hidden"])]))
+        got = 1 / (1 + np.exp(-self.values(self.float, "sum")))
+        layers = self.scores("--data x.npy --against float.onnx")["layers"]
+        (hidden,) = (layer for layer in layers if layer["tensor"] == "hidden")
+        self.assertAlmostEqual(hidden["snr_db"], snr(got, self.values(self.float, "hidden")), 3)
+
     def test_rescaled_channels_are_no_error(self):
         self.save(self.network([node("Relu", ["sum"], ["hidden"])]), "float.onnx")
         gains = np.float32([1, 2, 4, 8, 2, 4])

@@ -110,6 +110,7 @@ class Tables(SampleTest):
             '"a, in m"\t"b"\tc\n"1.5"\t-2\t0.003\t\n4\t5.25\t6000\t\n',
             "# a b c\n 1.5  -2   0.003\n 4    5.25 6000\n",
             "1.5, -2, 0.003\n\n4, 5.25, 6000\n",
+            "a,,b,c\nm,,s,kg\n1.5,,-2,0.003\n4,,5.25,6000\n",
             "1.5|-2|0.003\n4|5.25|6000\n",
             ",0,1,2\n0,1.5,-2,0.003\n1,4,5.25,6000\n",
         ):
@@ -150,6 +151,8 @@ class Tables(SampleTest):
             ("1,2,3\n\n4,,6\n", ["line 3", "column 2"]),
             ("1,x,3\n4,5,6\n", ["line 1", '"x"']),
             ("x,2,3\n4,5,6\n", ["line 1", '"x"']),
+            ("1,2,3\n#DIV/0!,5,6\n", ["line 2", "#DIV/0!"]),
+            ("a,b,c\nNA,NA,NA\n4,5,6\n", ["line 2", '"NA"']),
             ("1,2,3\n4,5\n", ["line 2"]),
             ("1,2,3\n4,inf,6\n", ["line 2", "finite"]),
             ("1.234;2,5;3\n", ["decimal mark"]),
@@ -283,6 +286,16 @@ class Folders(SampleTest):
         (self.folder / "d/cat").mkdir()
         np.save(self.folder / "d/cat/0.npy", x[0])
         self.refuses("--data d", "no label")
+
+    def test_samples_of_many_sizes(self):
+        self.takes("length")
+        (self.folder / "d").mkdir()
+        parts = [self.floats(length) for length in (3, 7, 2)]
+        for i, part in enumerate(parts):
+            np.save(self.folder / f"d/{i}.npy", part)
+        for options in ("d", "d --dim length=1..8"):
+            self.same(self.many(options), np.concatenate(parts))
+        self.assertIn("--dim", self.onnxc("run", "m.onnx", "--data", "d").stderr)
 
     def test_a_state_goes_on_from_sample_to_sample(self):
         x = self.floats(4, 2)

@@ -38,7 +38,7 @@ static void run_each(Context *context, const Model *model, const Samples *sample
                      const char *folder)
 {
     Arena *lasting = context->arena, *passing = inner_arena(lasting);
-    Repeat repeat = {model, context->options, .arena = inner_arena(lasting)};
+    Repeat repeat = {model, context->options, inner_arena(lasting), .runs = sample_count(samples)};
 
     for (int64_t i = 0; i < sample_count(samples); i++) {
         arena_free(context->arena = passing);

@@ -64,11 +64,21 @@ bool is_state_output(const Options *options, const OnnxValue *output)
 int find_class_output(Context *context, const Model *model, const Datum *outputs)
 {
     for (int i = 0; i < model->graph->outputs.count; i++)
-        if (outputs[i].tensors.count == 1 &&
+        if ((outputs[i].holder == HOLDS_TENSOR || outputs[i].holder == HOLDS_MAP) &&
             !is_state_output(context->options, model->graph->outputs.items[i]) &&
             gives_class(context->options, outputs[i].tensors.items[0]))
             return i;
     return -1;
+}
+
+static const char *first_names(Arena *arena, Words names)
+{
+    enum { MOST_SHOWN = 12 };
+    Text text = new_text(arena);
+
+    for (int i = 0; i < names.count && i <= MOST_SHOWN; i++)
+        text_join(&text, ", ", i < MOST_SHOWN ? quoted(arena, names.items[i]) : "...");
+    return text_string(&text);
 }
 
 void require_labels_fit(Context *context, const Samples *samples, const OnnxValue *value,
@@ -81,10 +91,10 @@ void require_labels_fit(Context *context, const Samples *samples, const OnnxValu
 
     if (!is_label(output) && labels->names.count && labels->names.count != classes)
         fail(context,
-             "output %s scores %" PRId64 " classes, but %s %d\n"
+             "output %s scores %" PRId64 " classes, but %s %d: %s\n"
              "help: give all their names, in the model's order, with --classes",
              name, classes, labels->is_sorted ? "the labels name" : "--classes names",
-             labels->names.count);
+             labels->names.count, first_names(arena, labels->names));
     for (int64_t i = 0; !is_label(output) && i < sample_count(samples); i++)
         if (labels->classes[i] < 0 || labels->classes[i] >= classes)
             fail(context,
@@ -94,9 +104,9 @@ void require_labels_fit(Context *context, const Samples *samples, const OnnxValu
                  classes - 1);
     if (labels->is_sorted && !is_string(output->type))
         report(context, SEVERITY_NOTE,
-               "classes are numbered in the order of their names, from %s\n"
+               "classes are numbered in the order of their names: %s\n"
                "help: if the model's order is another, give it with --classes",
-               quoted(arena, labels->names.items[0]));
+               first_names(arena, labels->names));
 }
 
 int64_t class_of(Context *context, ClassNames *names, const Tensor *output, const char *sample)

@@ -20,16 +20,24 @@ static Table values_by_name(Arena *arena, const OnnxGraph *g)
     return values;
 }
 
-/* From a tensor's name to the DequantizeLinear or the Identity that reads it. */
-static Table index_readers(Arena *arena, const OnnxGraph *g)
+/* From a tensor's name to the first node that reads it, of those with one of these operators. */
+static Table index_readers(Arena *arena, const OnnxGraph *g, const char *operators)
 {
     Table readers = {0};
 
     for (int i = g->nodes.count - 1; i >= 0; i--)
-        if (is_one_of(g->nodes.items[i]->origin.op_type, "DequantizeLinear Identity"))
+        if (is_one_of(g->nodes.items[i]->origin.op_type, operators))
             table_set(arena, &readers, node_input(g->nodes.items[i], 0)->name, g->nodes.items[i]);
     return readers;
 }
+
+typedef struct {
+    Arena *arena;
+    const Model *tested, *reference;
+    Table references; /* its tensors, by name */
+    Table decoders;   /* of the tested model: nodes that give the same values */
+    Table movers;     /* and those that may also round or rearrange them */
+} Pairing;
 
 static OnnxValue *with_numbers(const Model *model, OnnxValue *value)
 {
@@ -41,23 +49,33 @@ static OnnxValue *with_numbers(const Model *model, OnnxValue *value)
 
 /* A quantiser leaves the float tensor's name after the codes, or before them. ONNX Runtime's
  * QOperator form has neither, and adds a suffix. */
-static OnnxValue *counterpart(Arena *arena, const Model *reference, const Table *values,
-                              const Table *readers, const OnnxValue *value)
+static OnnxValue *counterpart(const Pairing *p, const OnnxValue *value)
 {
-    const OnnxNode *reader = table_get(readers, value->name);
+    const OnnxNode *reader = table_get(&p->decoders, value->name);
     bool is_coded = streq(value->producer->origin.op_type, "QuantizeLinear");
     int stem = (int)strlen(value->name) - (int)strlen("_quantized");
     const char *names[] = {
         value->name,
         reader ? reader->outputs.items[0]->name : NULL,
         is_coded ? node_input(value->producer, 0)->name : NULL,
-        ends_with(value->name, "_quantized") ? format(arena, "%.*s", stem, value->name) : NULL,
+        ends_with(value->name, "_quantized") ? format(p->arena, "%.*s", stem, value->name) : NULL,
     };
 
     for (int i = 0; i < COUNT_OF(names); i++)
-        if (names[i] && with_numbers(reference, table_get(values, names[i])))
-            return table_get(values, names[i]);
+        if (names[i] && with_numbers(p->reference, table_get(&p->references, names[i])))
+            return table_get(&p->references, names[i]);
     return NULL;
+}
+
+/* The first tensor from `value` on that has a counterpart, or NULL. A layer that a quantiser has
+ * rewritten, such as a GRU, may have its old name only after a reshape. */
+static OnnxValue *first_paired(const Pairing *p, OnnxValue *value)
+{
+    while (value && !(with_numbers(p->tested, value) && counterpart(p, value))) {
+        const OnnxNode *mover = table_get(&p->movers, value->name);
+        value = mover ? mover->outputs.items[0] : NULL;
+    }
+    return value;
 }
 
 static Model *with_own_outputs(Arena *arena, const Model *model)
@@ -71,10 +89,10 @@ static Model *with_own_outputs(Arena *arena, const Model *model)
     return copy;
 }
 
-static bool is_listed(const OnnxValues *values, int first, const OnnxValue *value)
+static bool is_output(const Model *model, const OnnxValue *value)
 {
-    for (int i = first; i < values->count; i++)
-        if (values->items[i] == value)
+    for (int i = 0; i < model->graph->outputs.count; i++)
+        if (model->graph->outputs.items[i] == value)
             return true;
     return false;
 }
@@ -83,18 +101,27 @@ Probes place_probes(Arena *arena, const Model *tested, const Summary *summary,
                     const Model *reference)
 {
     LayerOutputs outputs = find_layer_outputs(arena, tested, &summary->program->layers);
-    Table values = values_by_name(arena, reference->graph);
-    Table readers = index_readers(arena, tested->graph);
+    Pairing pairing = {arena,
+                       tested,
+                       reference,
+                       values_by_name(arena, reference->graph),
+                       index_readers(arena, tested->graph, "DequantizeLinear Identity"),
+                       index_readers(arena, tested->graph,
+                                     "DequantizeLinear QuantizeLinear Identity "
+                                     "Reshape Squeeze Unsqueeze Transpose Flatten")};
+    Table probed = {0};
     Probes p = {arena, with_own_outputs(arena, tested), with_own_outputs(arena, reference),
                 tested->graph->outputs.count, .first_reference = reference->graph->outputs.count};
 
     for (int i = 0; i < outputs.count; i++) {
-        OnnxValue *value = with_numbers(tested, outputs.items[i].value);
-        OnnxValue *exact = value ? counterpart(arena, reference, &values, &readers, value) : NULL;
+        OnnxValue *value = first_paired(&pairing, outputs.items[i].value);
+        OnnxValue *exact = value ? counterpart(&pairing, value) : NULL;
         const LayerSummary *layer = &summary->layers[outputs.items[i].layer];
-        if (!exact || (streq(layer->operators, "DequantizeLinear") &&
-                       is_listed(&p.reference->graph->outputs, p.first_reference, exact)))
+        /* Only rounding can make a second row for one tensor differ from the first. */
+        if (!exact ||
+            (table_get(&probed, exact->name) && !streq(layer->operators, "QuantizeLinear")))
             continue;
+        table_set(arena, &probed, exact->name, exact);
 
         TensorScore score = {exact->name, value->type.elem, outputs.items[i].layer + 1, layer->name,
                              .operators = layer->operators};
@@ -102,7 +129,7 @@ Probes place_probes(Arena *arena, const Model *tested, const Summary *summary,
         list_add(arena, &p.reference->graph->outputs, exact);
         list_add(arena, &p.layers,
                  ((LayerProbe){score, find_coding(tested, value), find_coding(reference, exact),
-                               .is_output = is_listed(&reference->graph->outputs, 0, exact)}));
+                               .is_output = is_output(reference, exact)}));
     }
     return p;
 }

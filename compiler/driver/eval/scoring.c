@@ -113,14 +113,13 @@ static void plan_runs(Scoring *s)
 {
     Context *context = s->context;
     Summary summary = survey(context, &s->tested);
-    Options *options = arena_copy(context->arena, context->options, 1, sizeof *options);
+    const Options *options = context->options;
     double work = (double)summary.macs * (double)s->scores.samples;
     double layer_work = (double)summary.macs * (double)s->scores.layer_samples;
 
-    options->cc = options->board ? options->cc : compiler_for(context, work);
-    s->tested.whole = (Repeat){s->tested.model, options, .arena = inner_arena(context->arena)};
+    s->tested.whole =
+        (Repeat){s->tested.model, options, inner_arena(context->arena), .runs = s->scores.samples};
     s->scores.target = summary.program->settings.target->name;
-    s->scores.place = options->board ? options->board : options->cc ? options->cc : "libtcc";
     if (!s->reference.model)
         return;
     s->probes = place_probes(context->arena, s->tested.model, &summary, s->reference.model);
@@ -173,7 +172,7 @@ static void compare_output(Scoring *s, int output, const Datum *got, const Datum
 
     for (int i = 0; i < g->outputs.count; i++)
         is_fixed &= shape_is_fixed(g->outputs.items[i]->shape);
-    if (is_fixed && got->tensors.count != exact->tensors.count)
+    if (got->holder != exact->holder)
         fail(context,
              "output %s is of another kind in the model of --against\n"
              "help: give this one's original",
@@ -301,6 +300,7 @@ Scores score_model(Context *context, const char *path)
         tally_answers(&s.scores, s.tested.samples, &s.names, s.answers);
     s.scores.outputs = measured(arena, s.scores.outputs);
     s.scores.layers = measured(arena, probed_scores(&s.probes));
+    s.scores.place = options->board ? options->board : s.tested.whole.compiler;
     s.scores.instructions = s.tested.whole.runner->most_instructions;
     return s.scores;
 }

@@ -6,7 +6,13 @@
 
 static bool is_comment(const Csv *csv)
 {
-    return csv->cells.items[0][0] == '#' && !starts_with(csv->cells.items[0], "#N/A");
+    return streq(csv->cells.items[0], "#") || starts_with(csv->cells.items[0], "# ");
+}
+
+/* As R, pandas and spreadsheets write it. Such a row is a faulty sample, and no header. */
+static bool is_missing(const char *cell)
+{
+    return is_one_of(cell, "NA N/A #N/A None null NULL") || (*cell == '#' && ends_with(cell, "!"));
 }
 
 static const char *line_name(Context *context, const Csv *csv)
@@ -78,13 +84,13 @@ static Words find_start(Context *context, Sheet *s)
     while (next_csv_row(context, csv)) {
         const char *first = csv->cells.items[0];
         bool is_title = csv->cells.count < s->width && *first && !parse_cell(first, &(double){0});
-        bool is_text = is_title || is_comment(csv) || !count_numbers(csv);
+        bool is_text = !is_missing(first) && (is_title || is_comment(csv) || !count_numbers(csv));
         Words cells = copy_cells(context->arena, csv);
 
         s->first_line = csv->line;
         if (!is_text && (header.count || !counts_columns(csv) || !is_counting_header(context, csv)))
             return header;
-        if (cells.count == s->width)
+        if (cells.count == s->width && (!header.count || *header.items[0] == '#'))
             header = cells;
     }
     fail(context, "%s holds no numbers\nhelp: give a row of numbers for each sample",
@@ -110,10 +116,10 @@ static void choose_columns(Context *context, Sheet *s, Words header, const char 
 {
     Arena *arena = context->arena;
     int unwanted = left_out ? find_column(context, s, header, left_out) : -1;
-    bool has_index = header.count && !*header.items[0]; /* as pandas and R write it */
 
-    for (int i = has_index; !chosen && i < s->width; i++)
-        if (i != unwanted)
+    /* A column without a name is an index, as pandas and R write it, or a gap. */
+    for (int i = 0; !chosen && i < s->width; i++)
+        if (i != unwanted && (!header.count || *header.items[i]))
             list_add(arena, &s->columns, i);
     for (size_t length; chosen && *chosen; chosen += length + (chosen[length] == ',')) {
         length = strcspn(chosen, ",");
