@@ -3,6 +3,7 @@
 import numpy as np
 import onnx
 from harness import make_model, node, run_ort
+from media_files import write_png
 from onnx import helper
 from workspace import WorkspaceTest
 
@@ -133,6 +134,19 @@ class Figures(EvalTest):
         self.save(make_model([node("Neg", ["x"], ["y"])], {"x": self.x[:1]}), "float.onnx")
         s = self.scores("--data x.npy --against float.onnx")
         self.assertAlmostEqual(s["snr_db"], snr(np.round(self.x / 0.05) * 0.05, self.x), 2)
+
+    def test_one_folder_of_images_serves_a_camera_model_and_its_original(self):
+        pixels = self.rng.integers(0, 256, (40, 2, 2), "u1")
+        for i, image in enumerate(pixels):
+            write_png(self.folder / f"d/{i}.png", image)
+        camera = ["--input-type", "uint8", "--pixel-mean", "128", "--pixel-std", "64"]
+        self.onnxc("quantize", "float.onnx", "--data", "d", "-o", "m.onnx", *camera)
+        s = self.scores("--data d --data-mean 128 --data-std 64 --against float.onnx")
+        rows = pixels.reshape(40, 4)
+        got = run_ort(onnx.load(self.folder / "m.onnx"), {"x": rows})[0]
+        exact = run_ort(self.float, {"x": (rows - np.float32(128)) / 64})[0]
+        self.assertGreater(s["snr_db"], 20)
+        self.assertAlmostEqual(s["snr_db"], snr(got, exact), delta=0.5)  # a step here and there
 
     def test_a_state_goes_on_in_both_models(self):
         feeds = {"x": self.x[:1], "before": self.x[:1]}

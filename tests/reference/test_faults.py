@@ -121,14 +121,20 @@ class Resources(FaultTest):
     def test_memory_runs_out(self):
         """At each stage in turn, as the cap rises until the command succeeds."""
         self.save_model(1 << 20)
+
+        def within(megabytes, *arguments):
+            return onnxc(*arguments, preexec_fn=limit(resource.RLIMIT_AS, megabytes << 20))
+
+        # Below this, the system can't load the program and its libraries.
+        least = next(size for size in range(10, 200) if not within(size, "--version").returncode)
         for name, arguments in self.commands.items():
             with self.subTest(name):
-                for megabytes in range(10, 200):
-                    done = onnxc(*arguments, preexec_fn=limit(resource.RLIMIT_AS, megabytes << 20))
+                for megabytes in range(least, 200):
+                    done = within(megabytes, *arguments)
                     if not done.returncode:
                         break
                     self.assert_failed(done, "memory")
-                self.assertGreater(megabytes, 10)
+                self.assertGreater(megabytes, least)
                 self.assertEqual(done.returncode, 0)
             for path in self.outputs:
                 path.write_bytes(EARLIER)
