@@ -74,7 +74,7 @@ typedef struct {
     int32_t passes;  /* of its inner loop */
     int32_t filters; /* to compute */
     int32_t stride;  /* from one pixel's outputs to the next's */
-    int32_t zero;
+    int32_t zero_point;
     int32_t multiplier; /* if all filters have the same */
 } ox_product;
 
@@ -146,71 +146,49 @@ static inline int ox_sum_paired_slots(const int16_t *slots, int count, int step)
 }
 
 /* The larger of each of four bytes and its counterpart in `from`. */
-static inline uint32_t ox_max_four_int8(uint32_t largest, const int8_t *from)
+static inline uint32_t ox_max_four(uint32_t largest, const void *from, int is_signed)
 {
-#if OX_ARM_DSP
-    uint32_t bytes, difference;
-    memcpy(&bytes, from, 4);
-    __asm__("ssub8 %1, %0, %2\n sel %0, %0, %2"
-            : "+r"(largest), "=&r"(difference)
-            : "r"(bytes)
-            : "cc");
-#else
-    int8_t bytes[4];
-    memcpy(bytes, &largest, 4);
-    for (int i = 0; i < 4; i++)
-        bytes[i] = from[i] > bytes[i] ? from[i] : bytes[i];
-    memcpy(&largest, bytes, 4);
-#endif
-    return largest;
-}
-
-/* The larger of each of four bytes and its counterpart in `from`. */
-static inline uint32_t ox_max_four_uint8(uint32_t largest, const uint8_t *from)
-{
-#if OX_ARM_DSP
     uint32_t bytes;
+
     memcpy(&bytes, from, 4);
-    __asm__("uqsub8 %0, %0, %1" : "+r"(bytes) : "r"(largest));
-    return largest + bytes;
+#if OX_ARM_DSP
+    uint32_t difference;
+    if (is_signed)
+        __asm__("ssub8 %1, %0, %2\n sel %0, %0, %2"
+                : "+r"(largest), "=&r"(difference)
+                : "r"(bytes)
+                : "cc");
+    else
+        __asm__("uqsub8 %1, %2, %0\n add %0, %1" : "+r"(largest), "=&r"(difference) : "r"(bytes));
 #else
-    for (int i = 0; i < 4; i++) {
-        uint8_t byte = (uint8_t)(largest >> 8 * i);
-        largest += (uint32_t)(from[i] > byte ? from[i] - byte : 0) << 8 * i;
+    for (int i = 0; i < 32; i += 8) {
+        uint32_t mask = 0xffu << i, flip = is_signed ? 0x80u << i : 0;
+        if (((bytes & mask) ^ flip) > ((largest & mask) ^ flip))
+            largest ^= (largest ^ bytes) & mask;
     }
+#endif
     return largest;
-#endif
 }
 
 /* Widens four bytes into two pairs: the even ones, and `gap` further on the odd ones. */
-static inline void ox_widen_int8(int16_t *to, int gap, const int8_t *from)
+static inline void ox_widen_four(int16_t *to, int gap, const void *from, int is_signed)
 {
 #if OX_ARM_DSP
     uint32_t bytes, even, odd;
     memcpy(&bytes, from, 4);
-    __asm__("sxtb16 %0, %1" : "=r"(even) : "r"(bytes));
-    __asm__("sxtb16 %0, %1, ror #8" : "=r"(odd) : "r"(bytes));
+    if (is_signed) {
+        __asm__("sxtb16 %0, %1" : "=r"(even) : "r"(bytes));
+        __asm__("sxtb16 %0, %1, ror #8" : "=r"(odd) : "r"(bytes));
+    } else {
+        __asm__("uxtb16 %0, %1" : "=r"(even) : "r"(bytes));
+        __asm__("uxtb16 %0, %1, ror #8" : "=r"(odd) : "r"(bytes));
+    }
     memcpy(to, &even, 4);
     memcpy(to + gap, &odd, 4);
 #else
     for (int i = 0; i < 4; i++)
-        to[i % 2 * gap + i / 2] = from[i];
-#endif
-}
-
-/* Widens four bytes into two pairs: the even ones, and `gap` further on the odd ones. */
-static inline void ox_widen_uint8(int16_t *to, int gap, const uint8_t *from)
-{
-#if OX_ARM_DSP
-    uint32_t bytes, even, odd;
-    memcpy(&bytes, from, 4);
-    __asm__("uxtb16 %0, %1" : "=r"(even) : "r"(bytes));
-    __asm__("uxtb16 %0, %1, ror #8" : "=r"(odd) : "r"(bytes));
-    memcpy(to, &even, 4);
-    memcpy(to + gap, &odd, 4);
-#else
-    for (int i = 0; i < 4; i++)
-        to[i % 2 * gap + i / 2] = from[i];
+        to[i % 2 * gap + i / 2] =
+            (int16_t)(is_signed ? ((const int8_t *)from)[i] : ((const uint8_t *)from)[i]);
 #endif
 }
 

@@ -60,7 +60,7 @@ static inline int32_t ox_requantize_to_even(int64_t sum, int32_t multiplier, int
 /* Drops `shift` bits of a total that was raised by half a step and by `margin`. Ties go to even. */
 static inline int32_t ox_shift_to_even(int32_t raised, int shift, int32_t margin)
 {
-    return (raised >> shift) & ~(int32_t)((raised & ((1 << shift) - 1)) <= 2 * margin);
+    return (raised >> shift) & ((raised & ((1 << shift) - 1)) <= 2 * margin ? ~1 : ~0);
 }
 
 /* An exponential from a table that stops at its first zero. */

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "program/emitter.h"
+#include "c/unit.h"
 
 enum {
     MOST_LISTED_BYTES = 1 << 20, /* in the whole program */
@@ -40,25 +40,24 @@ static const char *elements_of(Arena *arena, const Array *array)
     return array->is_in_rows ? format(arena, "%s.values", array->name) : array->name;
 }
 
-const char *add_array(Emitter *e, const Tensor *t, const char *wanted_name, bool is_aligned)
+const char *add_array(Unit *u, Array wanted, bool is_in_source)
 {
+    const Tensor *t = wanted.tensor;
     size_t bytes = (size_t)tensor_bytes(t);
-    Array *same = table_find(&e->arrays_by_content, t->data, bytes), *array = same;
+    Array *array = wanted.same_bytes = table_find(&u->arrays_by_content, t->data, bytes);
 
     while (array && array->tensor->type != t->type)
         array = array->same_bytes;
     if (!array) {
-        array = NEW(e->arena, Array);
-        *array = (Array){unique_name(e, placed_name(e, wanted_name)), t,
-                         .is_in_rows =
-                             !has_binary_weights(e) && goes_in_rows(t, e->program->weight_bytes),
-                         .same_bytes = same};
-        table_insert(e->arena, &e->arrays_by_content, t->data, bytes, array);
-        list_add(e->arena, &e->arrays, array);
-        e->program->weight_bytes += (int64_t)bytes;
+        array = arena_copy(u->arena, &wanted, 1, sizeof wanted);
+        array->name = unique_name(u, wanted.name);
+        array->is_in_rows = is_in_source && goes_in_rows(t, u->array_bytes);
+        table_insert(u->arena, &u->arrays_by_content, t->data, bytes, array);
+        list_add(u->arena, &u->arrays, array);
+        u->array_bytes += (int64_t)bytes;
     }
-    array->is_aligned |= is_aligned;
-    return elements_of(e->arena, array);
+    array->is_aligned |= wanted.is_aligned;
+    return elements_of(u->arena, array);
 }
 
 static void flush(Text *out, FILE *stream)
@@ -205,6 +204,8 @@ void allow_rows(Text *out)
 void write_array(const Array *array, const char *storage, const char *attributes, Text *out,
                  FILE *stream)
 {
+    if (array->layout)
+        text_line(out, "/* %s */", array->layout);
     text_printf(out, "%s%s%s", attributes, storage, array_declaration(out->arena, array));
     (array->is_in_rows ? write_rows : write_numbers)(array->tensor, out, stream);
 }

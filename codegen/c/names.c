@@ -1,7 +1,7 @@
 /* Names and text from a model, made safe for C. */
 #include <string.h>
 
-#include "program/emitter.h"
+#include "c/unit.h"
 
 enum { LONGEST_NAME = 56, LINE_WIDTH = 100 };
 
@@ -65,34 +65,34 @@ const char *safe_identifier(Arena *arena, const char *name, bool keeps_case)
 }
 
 /* Names that differ only in case would clash as macros, so they count as the same. */
-static bool claim(Emitter *e, const char *name)
+static bool claim(Unit *u, const char *name)
 {
-    const char *key = upper_case(e->arena, name);
+    const char *key = upper_case(u->arena, name);
 
-    if (table_get(&e->taken_names, key))
+    if (table_get(&u->taken_names, key))
         return false;
-    table_set(e->arena, &e->taken_names, key, key);
+    table_set(u->arena, &u->taken_names, key, key);
     return true;
 }
 
-const char *numbered_name(Emitter *e, const char *stem)
+const char *numbered_name(Unit *u, const char *stem)
 {
-    int *counter = table_get(&e->name_counters, stem);
+    int *counter = table_get(&u->name_counters, stem);
     const char *name;
 
     if (!counter) {
-        counter = NEW(e->arena, int);
-        table_set(e->arena, &e->name_counters, stem, counter);
+        counter = NEW(u->arena, int);
+        table_set(u->arena, &u->name_counters, stem, counter);
     }
     do
-        name = format(e->arena, "%s%s%d", stem, ends_with(stem, "_") ? "" : "_", ++*counter);
-    while (!claim(e, name));
+        name = format(u->arena, "%s%s%d", stem, ends_with(stem, "_") ? "" : "_", ++*counter);
+    while (!claim(u, name));
     return name;
 }
 
-const char *unique_name(Emitter *e, const char *wanted)
+const char *unique_name(Unit *u, const char *wanted)
 {
-    return claim(e, wanted) ? wanted : numbered_name(e, wanted);
+    return claim(u, wanted) ? wanted : numbered_name(u, wanted);
 }
 
 /* Plain ASCII, with nothing that ends or opens a comment, makes a trigraph or joins lines. */
@@ -109,9 +109,10 @@ const char *comment_text(Arena *arena, const char *text)
     return text_string(&safe);
 }
 
-void write_list(Text *out, const char *opening, const char *const *items, int count,
-                const char *closing)
+void write_list(Text *out, const char *opening, const Strings *list, const char *closing)
 {
+    const char *const *items = list->items;
+    int count = list->count;
     int margin = out->indent + (int)min64((int64_t)strlen(opening), LINE_WIDTH / 2);
     int column = out->indent + (int)strlen(opening);
 

@@ -1,18 +1,18 @@
-/* Copies in the definitions from runtime_stub/ that the code mentions, and no others.
+/* Copies in the runtime's definitions that the code names, and no others.
  *
- * A stub is read as pieces, with a blank line between one and the next. A piece defines the first
- * ox_ or OX_ name in it that follows "#define", or that comes just before "(", "[" or ";". The
- * files directly in runtime_stub/ always count. One in a subfolder counts if a tuning names it, or
- * if a file that counts includes it, and the first definition of a name wins.
+ * A runtime header is read as pieces, with a blank line between one and the next. A piece defines
+ * the first ox_ or OX_ name in it that follows "#define", or that comes just before "(", "[" or
+ * ";". The instruction set's headers are read first, and the first definition of a name wins.
  *
- * The vector layer is built in two ways. An instruction set's pieces stand under #if OX_VF_NATIVE,
- * and their twins from any portable.h under the #else. Whatever else uses them comes after both,
- * so a piece with a twin can use only its like, and scalar code. */
+ * A definition in a portable.h is kept too, as the twin of the instruction set's. The output has
+ * the native pieces under #if OX_VF_NATIVE and their twins under the #else. Pieces that both builds
+ * share come before that #if, or after it if they use any that differ. So a native piece can call
+ * other native pieces and scalar code, but not shared vector code. */
 #include <string.h>
 
 #include "base/embedded.h"
 #include "c/libm.h"
-#include "program/emitter.h"
+#include "c/unit.h"
 
 enum { BUILD_NATIVE = 1, BUILD_PORTABLE = 2, BUILD_BOTH = BUILD_NATIVE | BUILD_PORTABLE };
 
@@ -140,40 +140,30 @@ static const char *needed_text(const Runtime *r)
     return text_string(&before);
 }
 
-static void read_tuning(Runtime *r, const Tuning *tuning)
-{
-    if (tuning && tuning->stub)
-        read_stub(r, tuning->stub);
-}
-
-static void read_stubs(Runtime *r, const Target *target)
+static void read_stubs(Runtime *r, const char *isa_folder)
 {
     static const char folder[] = "runtime_stub/";
 
-    read_tuning(r, target->vectors);
+    read_stub(r, format(r->arena, "codegen/isa/%s/vectors.h", isa_folder));
+    read_stub(r, "runtime_stub/vector/scalar.h");
     read_stub(r, "runtime_stub/vector/portable.h");
-    read_stub(r, "runtime_stub/vector/convert.h");
-    read_stub(r, "runtime_stub/vector/attention.h");
-    read_tuning(r, target->simd_integers);
-    read_tuning(r, target->integers);
-    read_tuning(r, target->floats);
+    read_stub(r, format(r->arena, "codegen/isa/%s/integers.h", isa_folder));
+    read_stub(r, format(r->arena, "codegen/isa/%s/floats.h", isa_folder));
     for (const EmbeddedFile *file = embedded_files; file->path; file++)
-        if (starts_with(file->path, folder) && !strchr(file->path + strlen(folder), '/'))
+        if (starts_with(file->path, folder) && !ends_with(file->path, "/gnu.h"))
             read_stub(r, file->path);
 }
 
-const char *runtime_for(const Emitter *e, const char *code)
+const char *runtime_for(Arena *arena, const char *isa_folder, const char *code)
 {
-    Runtime r = {.arena = e->arena};
+    Runtime r = {.arena = arena};
 
-    read_stubs(&r, e->program->settings.target);
+    read_stubs(&r, isa_folder);
     if (find_needs(&r, code, BUILD_NATIVE))
-        code = format(e->arena, "OX_VF_NATIVE %s", code);
+        code = format(arena, "OX_VF_NATIVE %s", code);
     find_needs(&r, code, BUILD_NATIVE);
     find_needs(&r, code, BUILD_PORTABLE);
-    return format(e->arena, "%s%s",
-                  e->program->settings.placement.alignment ? "#define OX_MUST_ALIGN\n\n" : "",
-                  needed_text(&r));
+    return needed_text(&r);
 }
 
 bool needs_libm(const char *code)

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernel/expression.h"
+#include "kernel/rounding.h"
 
 enum { LONGEST_INLINED = 48 };
 
@@ -149,6 +149,8 @@ static const char *step_pattern(Arena *arena, const Expr *expr, const Step *step
             return "ox_quantize_wide($0 / $1, $2)";
         return format(arena, "($T)ox_quantize($0 / $1, $2, %" PRId64 ", %" PRId64 ")",
                       type_lowest(to), type_highest(to));
+    case S_REQUANTIZE:
+        return format(arena, "($T)%s", requantize_code(arena, step->rounding, "$0", "$1"));
     case S_DEQUANTIZE:
         if (zero->op == S_CONSTANT && !zero->constant.i)
             return "(float)$0 * $1";
@@ -216,11 +218,16 @@ const char *identity_code(Kernel *k, ScalarOp op, ElemType type)
                    scalar_of(type, type == TYPE_BOOL && op == S_MAX ? 0 : identity));
 }
 
+const Operand *epilogue_operand(const Kernel *k, int operand)
+{
+    return &k->plan->parameters.items[k->plan->first_extra + operand].operand;
+}
+
 const char *epilogue_index(Kernel *k, int operand, const char *index, const char *channel)
 {
     const Node *n = k->node;
     Spread spread = spread_of(n->in[n->expr_start + operand]);
-    Dim offset = k->epilogue_operands[operand].access.offset;
+    Dim offset = epilogue_operand(k, operand)->access.offset;
 
     if (spread == SPREAD_CHANNELS && !channel)
         channel = format(k->arena, "(%s) %% %s", index, size_code(k, dim_at(n->out[0]->shape, -1)));
@@ -236,27 +243,8 @@ void store_result(Kernel *k, Text *out, const char *index, const char *value, co
     const char **operands = NEW_ARRAY(k->arena, const char *, count);
 
     for (int i = 0; i < count; i++)
-        operands[i] = element(k, &k->epilogue_operands[i], epilogue_index(k, i, index, channel));
+        operands[i] = element(k, epilogue_operand(k, i), epilogue_index(k, i, index, channel));
     if (n->expr)
         value = expr_code(k, out, n->expr, operands, value);
     store_element(k, out, &(Operand){.name = "y", .type = n->out[0]->type}, index, value);
-}
-
-static void call_store(void *kernel, Text *out, const char *const *arguments, int count)
-{
-    store_result(kernel, out, arguments[0], arguments[1], count > 2 ? arguments[2] : NULL);
-}
-
-void kernel_result(Kernel *k)
-{
-    const Node *n = k->node;
-    int count = n->in_count - n->expr_start;
-    Operand *operands = NEW_ARRAY(k->arena, Operand, count);
-
-    for (int i = 0; i < count; i++)
-        operands[i] = kernel_strided(k, n->in[n->expr_start + i], format(k->arena, "extra%d", i));
-    k->epilogue_operands = operands;
-    kernel_output(k, 0, "y");
-    kernel_text(k, "T", c_type(result_type(n)));
-    kernel_callback(k, "store", call_store, k);
 }

@@ -68,3 +68,51 @@ const char *index_code(const Kernel *k, const Loops *loops, const Access *access
     }
     return sum.length ? sum.data : "0";
 }
+
+const char *flat_index(const Kernel *k, const Loops *loops)
+{
+    Access dense = dense_access(loops->shape);
+
+    return index_code(k, loops, &dense);
+}
+
+const char *element_at(const Kernel *k, const Loops *loops, const Operand *operand)
+{
+    return element(k, operand, index_code(k, loops, &operand->access));
+}
+
+static bool is_one_step(Span span)
+{
+    return is_fixed(span.first) && is_fixed(span.end) && span.end.constant > span.first.constant &&
+           span.end.constant - span.first.constant <= span.step;
+}
+
+const char *open_span(Kernel *k, const char *variable, Span span)
+{
+    const char *first = size_code(k, span.first);
+
+    if (!is_one_step(span)) {
+        text_open(&k->body, "for (int %s = %s; %s < %s; %s%s)", variable, first, variable,
+                  size_code(k, span.end), variable,
+                  span.step == 1 ? "++" : format(k->arena, " += %" PRId64, span.step));
+        return variable;
+    }
+    if (span.has_siblings) {
+        text_line(&k->body, "{");
+        k->body.indent += 4;
+    }
+    return first;
+}
+
+void close_span(Kernel *k, Span span)
+{
+    if (!is_one_step(span) || span.has_siblings)
+        text_close(&k->body);
+}
+
+const char *open_shared_span(Kernel *k, const char *variable, Span span)
+{
+    if (!is_one_step(span))
+        write_parallel(k, &k->body, "1");
+    return open_span(k, variable, span);
+}

@@ -25,21 +25,18 @@ void end_total(const Total *t, Text *out, const char *name)
         text_line(out, "%s = ox_total_of(&%s_parts);", name, name);
 }
 
-static void call_start(void *total, Text *out, const char *const *arguments, int count)
+static void call_start(void *total, Text *out, const char *const *arguments)
 {
-    (void)count;
     start_total(total, out, arguments[0], NULL);
 }
 
-static void call_add(void *total, Text *out, const char *const *arguments, int count)
+static void call_add(void *total, Text *out, const char *const *arguments)
 {
-    (void)count;
     text_line(out, "%s", total_step(total, arguments[0], arguments[1]));
 }
 
-static void call_end(void *total, Text *out, const char *const *arguments, int count)
+static void call_end(void *total, Text *out, const char *const *arguments)
 {
-    (void)count;
     end_total(total, out, arguments[0]);
 }
 

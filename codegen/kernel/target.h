@@ -1,45 +1,74 @@
-/* Targets, and the choice of a kernel for each node. */
-#ifndef TARGETS_TARGET_H
-#define TARGETS_TARGET_H
+/* What kernels know about an instruction set. Each has a folder in isa/. */
+#ifndef KERNEL_TARGET_H
+#define KERNEL_TARGET_H
 
-#include "ir/graph.h"
+#include "ir/type.h"
 
 typedef struct Kernel Kernel;
+typedef struct KernelRow KernelRow;
+typedef struct Plane Plane;
+
+/* For the tiles of float products. */
+typedef struct {
+    int spare_registers; /* that a multiply-add needs besides its sums and one side's operands */
+    int most_rows;       /* of a tile; each may take a pointer */
+    int unroll;          /* the most for the innermost loop */
+    bool loads_cycles;   /* ox_vf_load_cycle is one instruction */
+} FloatTraits;
+
+/* How many slots of a pixel one multiply takes. */
+typedef enum { SLOTS_SINGLY, SLOTS_IN_PAIRS, SLOTS_IN_VECTORS } SlotGrouping;
+
+/* For integer kernels that work in general registers. */
+typedef struct {
+    SlotGrouping grouping;
+    int pixels, filters;      /* the largest tile whose sums stay in registers */
+    int filters_alone;        /* the same for a tile of one pixel */
+    int pass_slots;           /* the most that the inner loop is unrolled */
+    int plane_outputs;        /* how many outputs of a depthwise filter are summed together */
+    bool loads_only_unsigned; /* bytes at a fixed offset, so those are stored plus 128 */
+    bool compares_four_bytes; /* in one instruction */
+    /* Microkernels. Each returns the name of a function. Where one is or gives NULL, plain C
+     * serves. */
+    const char *(*write_multiply)(Kernel *k);
+    const char *(*write_plane_filter)(Kernel *k, const Plane *plane);
+} ScalarTraits;
+
+/* For integer kernels that work in vector registers. All zero where there are none. */
+typedef struct {
+    ElemType dot_type;       /* that 8-bit inputs become: int16, or else ox_dot_input */
+    ElemType depthwise_type; /* int16 where widening is slower than loading twice the bytes */
+    int accumulators;     /* vectors of sums in a convolution's tile; 0 without ox_vi_dot_bytes */
+    int panel_vectors;    /* how many of them lie side by side, given enough pixels */
+    int depthwise_pixels; /* that share each load of the weights */
+    int64_t band_bytes;   /* of scratch, unless a layer needs more */
+} SimdTraits;
 
 typedef struct {
-    const char *name; /* the stem of its function's name */
-    Prim prim;
-    void (*write)(Kernel *k);
-    bool (*accepts)(const Node *n, const void *traits); /* NULL accepts all */
-} KernelRow;
-
-/* A family of tuned kernels, set up for one kind of core. */
-typedef struct {
-    const KernelRow *kernels; /* the first that accepts a node is used; ends with a NULL name */
-    const void *traits;       /* what the family needs to know: tile sizes, registers ... */
-    const char *stub;         /* a file under runtime_stub/ whose definitions it brings, or NULL */
-} Tuning;
+    /* May hold vectors.h, integers.h and floats.h, whose definitions replace the portable ones. */
+    const char *folder;
+    const KernelRow *kernels; /* that only it has, or NULL */
+    int alignment;            /* of the arena's buffers and of packed weights */
+    int lanes, registers; /* floats in an ox_vf, and how many of those fit; 0 takes plain kernels */
+    int l1_bytes, l2_bytes; /* of data caches; zero for a microcontroller */
+    int soft_float_cycles;  /* what a float operation takes more where there is no FPU */
+    bool runs_out_of_order; /* so independent chains of loads are worth interleaving */
+    FloatTraits floats;
+    const ScalarTraits *scalars;
+    SimdTraits simd;
+    const char *host_flags;  /* that turn its instructions on, or NULL */
+    bool (*runs_here)(void); /* whether this machine has what those flags turn on */
+} Isa;
 
 typedef struct {
     const char *name, *summary;
-    /* Tried in this order. Any may be NULL. */
-    const Tuning *simd_integers, *integers, *floats, *vectors;
-    const char *host_flags;  /* that turn its instructions on, or NULL */
-    bool (*runs_here)(void); /* whether this machine has what those flags turn on */
-    int alignment;           /* of the arena's buffers and of packed weights */
-    bool runs_out_of_order;  /* so independent chains of loads are worth interleaving */
+    const Isa *isa;
 } Target;
 
-typedef struct {
-    const KernelRow *row;
-    const Tuning *tuning; /* NULL for a plain kernel */
-} KernelChoice;
-
-/* Ends with a NULL name. */
-extern const Target targets[];
-
-/* NULL if there is none. "native" gives the best for this machine. */
-const Target *find_target(const char *name);
-KernelChoice choose_kernel(const Target *target, const Node *n);
+/* Anything else runs an instruction at a time, and has no RAM to spare. */
+static inline bool is_application_core(const Isa *isa)
+{
+    return isa->l2_bytes > 0;
+}
 
 #endif

@@ -1,103 +1,25 @@
-/* A kernel's parameters and template variables. */
-#include <math.h>
+#include "kernel/writer.h"
+
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/embedded.h"
-#include "program/emitter.h"
+#include "kernel/vector/vector.h"
 
-static void add_parameter(Kernel *k, KernelParameter parameter)
+enum { COMMENT_COLUMN = 44 };
+
+Operand kernel_operand(const Kernel *k, const char *name)
 {
-    for (int i = 0; i < k->parameters.count; i++)
-        if (parameter.kind == PARAMETER_WRITTEN &&
-            streq(k->parameters.items[i].name, parameter.name))
-            return; /* a window and an epilogue may each declare the output */
-    if (is_string(parameter.type))
-        k->emitter->string_type = parameter.type;
-    list_add(k->arena, &k->parameters, parameter);
-    kernel_text(k, format(k->arena, "%s_type", parameter.name), c_type(parameter.type));
+    return find_parameter(k->plan, name)->operand;
 }
 
-/* A view of a constant is laid out now, unless that would repeat its elements many times. */
-static bool is_stored_as_array(const Value *v)
+Operand *kernel_operands(const Kernel *k)
 {
-    enum { MOST_REPEATED_BYTES = 4096 };
+    Operand *operands = NEW_ARRAY(k->arena, Operand, k->plan->parameters.count);
 
-    return is_constant(v) &&
-           (stored_elements(v) == most_elements(v->shape) || most_bytes(v) <= MOST_REPEATED_BYTES);
-}
-
-static void add_reader(Kernel *k, const Value *v, Dim offset, const char *name)
-{
-    KernelParameter parameter = {PARAMETER_READ, name, v->type, v, .offset = offset};
-
-    if (is_stored_as_array(v)) {
-        parameter.kind = PARAMETER_CONSTANT;
-        parameter.tensor = known_tensor(v);
-    }
-    add_parameter(k, parameter);
-}
-
-Operand kernel_input(Kernel *k, const Value *v, const char *name)
-{
-    add_reader(k, v, dim(0), name);
-    return (Operand){name, v->type, dense_access(v->shape)};
-}
-
-Operand kernel_strided(Kernel *k, const Value *v, const char *name)
-{
-    const Node *view = produced_by(v, PRIM_VIEW);
-
-    if (!view)
-        return kernel_input(k, v, name);
-
-    /* The offset goes into the pointer, so kernels can be shared, unless it may split a byte. */
-    Operand operand = {name, v->type, *view->access};
-    add_reader(k, view->in[0], is_packed(v->type) ? dim(0) : operand.access.offset, name);
-    if (!is_packed(v->type))
-        operand.access.offset = dim(0);
-    return operand;
-}
-
-Operand kernel_output(Kernel *k, int index, const char *name)
-{
-    const Value *v = k->node->out[index];
-
-    add_parameter(k, (KernelParameter){PARAMETER_WRITTEN, name, v->type, .value = v});
-    return (Operand){name, v->type, dense_access(v->shape)};
-}
-
-void kernel_constant(Kernel *k, const Tensor *t, const char *name)
-{
-    add_parameter(
-        k, (KernelParameter){PARAMETER_CONSTANT, name, t->type, .tensor = t, .is_packed = true});
-}
-
-void kernel_scratch(Kernel *k, ElemType type, int64_t count, const char *name)
-{
-    require_storable(k->node->graph->module, type, SHAPE(dim(count)));
-    add_parameter(
-        k, (KernelParameter){PARAMETER_SCRATCH, name, type, .bytes = type_bytes(type, count)});
-}
-
-static void set_lead(Kernel *k, const char *name, Lead lead)
-{
-    for (int i = 0; i < k->parameters.count; i++) {
-        KernelParameter *parameter = &k->parameters.items[i];
-        if (parameter->kind == PARAMETER_READ && streq(parameter->name, name)) {
-            parameter->may_be_overwritten = true;
-            parameter->lead = lead;
-        }
-    }
-}
-
-void kernel_may_overwrite(Kernel *k, const char *name, int64_t lead)
-{
-    set_lead(k, name, (Lead){.bytes = lead});
-}
-
-void kernel_may_replace(Kernel *k, const char *name)
-{
-    set_lead(k, name, (Lead){.is_exact = true});
+    for (int i = 0; i < k->plan->parameters.count; i++)
+        operands[i] = k->plan->parameters.items[i].operand;
+    return operands;
 }
 
 void kernel_int(Kernel *k, const char *name, int64_t number)
@@ -107,15 +29,12 @@ void kernel_int(Kernel *k, const char *name, int64_t number)
 
 void kernel_size(Kernel *k, const char *name, Dim size)
 {
-    if (is_fixed(size))
-        kernel_int(k, name, size.constant);
-    else
-        kernel_text(k, name, size_code(k, size));
+    kernel_text(k, name, size_code(k, size));
 }
 
-void kernel_text(Kernel *k, const char *name, const char *text)
+void kernel_text(Kernel *k, const char *name, const char *code)
 {
-    set_text_variable(&k->templater, name, text);
+    set_text_variable(&k->templater, name, code);
 }
 
 void kernel_callback(Kernel *k, const char *name, TemplateCallback callback, void *data)
@@ -123,15 +42,28 @@ void kernel_callback(Kernel *k, const char *name, TemplateCallback callback, voi
     set_callback(&k->templater, name, callback, data);
 }
 
+void name_c_variables(Kernel *k, const char *names)
+{
+    while (*names) {
+        size_t length = strcspn(names, " ");
+        const char *name = copy_string(k->arena, names, length);
+        kernel_text(k, name, name);
+        names += length + (names[length] == ' ');
+    }
+}
+
+void kernel_axis_sizes(Kernel *k, Shape shape, int axis)
+{
+    kernel_size(k, "outer", element_count(sub_shape(shape, 0, axis)));
+    kernel_size(k, "length", shape.dims[axis]);
+    kernel_size(k, "inner", element_count(sub_shape(shape, axis + 1, shape.rank)));
+}
+
 void kernel_render_into(Kernel *k, const char *path, Text *out)
 {
-    static const char *const statuses[] = {"STATUS_OK", "STATUS_BAD_DIMENSION", "STATUS_BAD_INDEX",
-                                           "STATUS_NO_CAPACITY", "STATUS_BAD_VALUE"};
     const char *source = embedded_text(format(k->arena, "codegen/%s", path));
 
-    ASSERT(k->templater.context, source != NULL);
-    for (int status = 0; status < COUNT_OF(statuses); status++)
-        kernel_text(k, statuses[status], status_code(k, (Status)status));
+    ASSERT(k->unit->context, source != NULL);
     render_template(&k->templater, path, source, out);
 }
 
@@ -142,7 +74,7 @@ void kernel_render(Kernel *k, const char *path)
 
 const char *kernel_helper(Kernel *k, const char *stem, const char *path)
 {
-    Emitter *e = k->emitter;
+    Unit *u = k->unit;
     Text nameless = new_text(k->arena), named = new_text(k->arena);
     int temporaries = k->temporaries;
 
@@ -150,56 +82,23 @@ const char *kernel_helper(Kernel *k, const char *stem, const char *path)
     k->temporaries = 0;
     kernel_render_into(k, path, &nameless);
 
-    const char *name = table_get(&e->helpers_by_text, nameless.data);
+    const char *name = table_get(&u->helpers_by_text, nameless.data);
     if (!name) {
-        name = numbered_name(e, stem);
-        table_set(k->arena, &e->helpers_by_text, nameless.data, name);
+        name = numbered_name(u, stem);
+        table_set(k->arena, &u->helpers_by_text, nameless.data, name);
         kernel_text(k, "name", name);
         k->temporaries = 0;
         kernel_render_into(k, path, &named);
-        text_printf(&e->helpers, "%s\n", named.data);
+        text_printf(&u->helpers, "%s\n", named.data);
     }
     k->temporaries = temporaries;
     return name;
 }
 
-const char *c_type(ElemType type)
-{
-    return type_info(type)->c_type;
-}
-
 const char *size_code(const Kernel *k, Dim size)
 {
-    return dim_code(k->arena, size, k->emitter->symbol_code);
-}
-
-const char *status_code(const Kernel *k, Status status)
-{
-    return status_macro(k->emitter, status);
-}
-
-/* Short decimals are exact and easy to read. Anything else is in hex, which every compiler reads
- * to the same bits. */
-static const char *float_literal(Arena *arena, double x, const char *suffix)
-{
-    if (isnan(x))
-        return "NAN";
-    if (isinf(x))
-        return x < 0 ? "-INFINITY" : "INFINITY";
-    if (fabs(x) < 1e6 && x * 16 == floor(x * 16))
-        return format(arena, x == floor(x) ? "%.1f%s" : "%.10g%s", x, suffix);
-    return format(arena, "%a%s", x, suffix);
-}
-
-const char *literal(Arena *arena, ElemType type, Scalar value)
-{
-    if (is_float(type))
-        return float_literal(arena, value.f, type == TYPE_FLOAT64 ? "" : "f");
-    if (type == TYPE_UINT64 || type == TYPE_UINT32)
-        return format(arena, "%" PRIu64 "%s", (uint64_t)value.i, type == TYPE_UINT64 ? "ull" : "u");
-    if (type_bits(type) >= 32 && value.i == type_lowest(type))
-        return type == TYPE_INT64 ? "INT64_MIN" : "INT32_MIN";
-    return format(arena, "%" PRId64 "%s", value.i, value.i == (int32_t)value.i ? "" : "ll");
+    ASSERT(k->unit->context, is_fixed(size) || k->plan->reads_sizes);
+    return dim_code(k->arena, size, k->unit->symbol_code);
 }
 
 const char *element(const Kernel *k, const Operand *operand, const char *index)
@@ -219,4 +118,108 @@ void store_element(const Kernel *k, Text *out, const Operand *operand, const cha
                   type_bits(operand->type), value);
     else
         text_line(out, "%s = %s;", element(k, operand, index), value);
+}
+
+void write_parallel(const Kernel *k, Text *out, const char *loops)
+{
+    if (k->plan->threads > 1)
+        text_line(out, "OX_PARALLEL(%d, %s)", k->plan->threads, loops);
+}
+
+static void quote_instruction(Text *out, const char *line)
+{
+    const char *comment = strchr(line, '@');
+    size_t length = comment ? (size_t)(comment - line) : strlen(line);
+
+    while (length && line[length - 1] == ' ')
+        length--;
+
+    const char *code = length ? format(out->arena, "\"%.*s\\n\"", (int)length, line) : "";
+    if (comment)
+        text_line(out, "    %-*s/*%s */", length ? COMMENT_COLUMN : 0, code, comment + 1);
+    else
+        text_line(out, "    %s", code);
+}
+
+/* Paragraphs keep each string within the length that C99 guarantees. */
+void write_assembly(Text *out, const char *assembly)
+{
+    text_line(out, "__asm__(");
+    for (const char *line = assembly + strspn(assembly, " "); *line; line += strspn(line, " ")) {
+        size_t length = strcspn(line, "\n");
+        if (length)
+            quote_instruction(out, copy_string(out->arena, line, length));
+        else
+            text_line(out, ");\n%*s__asm__(", out->indent, "");
+        line += length + 1;
+    }
+    text_line(out, ");");
+}
+
+static void call_store(void *k, Text *out, const char *const *arguments)
+{
+    store_result(k, out, arguments[0], arguments[1], arguments[2]);
+}
+
+/* A template says "all lanes" with no count, or with one that equals ${lanes}. */
+static void call_store_vector(void *kernel, Text *out, const char *const *arguments)
+{
+    Kernel *k = kernel;
+    bool is_whole =
+        !arguments[2] || !arguments[3] || streq(arguments[3], size_code(k, dim(k->isa->lanes)));
+
+    store_vector_result(k, out, arguments[0], arguments[1], arguments[2],
+                        is_whole ? NULL : arguments[3]);
+}
+
+static void call_parallel(void *k, Text *out, const char *const *arguments)
+{
+    write_parallel(k, out, arguments[0]);
+}
+
+static void call_include(void *k, Text *out, const char *const *arguments)
+{
+    kernel_render_into(k, arguments[0], out);
+}
+
+static void call_unroll(void *kernel, Text *out, const char *const *arguments)
+{
+    unroll_loop(&((Kernel *)kernel)->templater, out, arguments[0], strtoll(arguments[1], NULL, 10));
+}
+
+static void call_assembly(void *k, Text *out, const char *const *arguments)
+{
+    (void)k;
+    write_assembly(out, arguments[0]);
+}
+
+const char *kernel_body(Unit *u, const KernelPlan *plan)
+{
+    static const char *const statuses[] = {"STATUS_OK", "STATUS_BAD_DIMENSION", "STATUS_BAD_INDEX",
+                                           "STATUS_NO_CAPACITY", "STATUS_BAD_VALUE"};
+    Kernel k = {plan,
+                u,
+                u->arena,
+                plan->node,
+                plan->isa,
+                .body = {u->arena, .indent = 4},
+                .templater = {u->context, .unrolls = plan->goal != GOAL_FLASH}};
+
+    for (int i = 0; i < plan->parameters.count; i++) {
+        const Operand *operand = &plan->parameters.items[i].operand;
+        kernel_text(&k, format(k.arena, "%s_type", operand->name), c_type(operand->type));
+    }
+    for (int status = 0; plan->can_fail && status < COUNT_OF(statuses); status++)
+        kernel_text(&k, statuses[status], status_macro(u, (Status)status));
+    if (k.node->out_count)
+        kernel_text(&k, "T", c_type(result_type(k.node)));
+    kernel_int(&k, "lanes", k.isa->lanes);
+    kernel_callback(&k, "store", call_store, &k);
+    kernel_callback(&k, "store_vector", call_store_vector, &k);
+    kernel_callback(&k, "parallel", call_parallel, &k);
+    kernel_callback(&k, "include", call_include, &k);
+    kernel_callback(&k, "unroll", call_unroll, &k);
+    kernel_callback(&k, "assembly", call_assembly, &k);
+    plan->row->write(&k);
+    return text_string(&k.body);
 }

@@ -1,87 +1,53 @@
-/* Writing one node's kernel: a C function of pointers.
+/* Writing the body of a kernel that has been planned.
  *
- * A writer asks for the pointers that it needs, and writes the body. Parameters that the body does
- * not mention are dropped, and kernels with the same text are shared, so keep what differs between
- * layers of one shape behind a pointer. A body that says `return` gives a status; it need not end
- * with one. Any ox_ name that it mentions is copied in from runtime_stub/. */
-#ifndef EMIT_KERNEL_H
-#define EMIT_KERNEL_H
-
-#include <inttypes.h>
+ * Any ox_ name in it is copied in from the runtime. Every template has ${NAME_type} for each
+ * parameter, ${lanes}, ${T} for the type before the epilogue, and:
+ *
+ *     %call store(index, value[, channel])                   as store_result
+ *     %call store_vector(index, value[, channel[, count]])   as store_vector_result
+ *     %call parallel(loops)                                  as write_parallel
+ *     %call unroll(turns, most)                              as unroll_loop
+ *     %call include(path)                                    as kernel_render_into
+ *     %with assembly ... %end                                as write_assembly
+ *     ${STATUS_BAD_INDEX} and the other statuses             if the plan can fail */
+#ifndef KERNEL_WRITER_H
+#define KERNEL_WRITER_H
 
 #include "c/templater.h"
-#include "ir/known.h"
-#include "kernel/target.h"
-#include "plan/plan.h"
-
-typedef struct Emitter Emitter;
-
-typedef enum {
-    PARAMETER_READ,
-    PARAMETER_WRITTEN,
-    PARAMETER_CONSTANT,
-    PARAMETER_SCRATCH
-} ParameterKind;
-
-typedef struct {
-    ParameterKind kind;
-    const char *name;
-    ElemType type;
-    const Value *value;   /* read, written */
-    Dim offset;           /* into the value, in elements */
-    const Tensor *tensor; /* constant */
-    bool is_packed;       /* a constant that the writer made, which is aligned for the target */
-    int64_t bytes;        /* scratch */
-    bool may_be_overwritten;
-    Lead lead;
-} KernelParameter;
-
-/* A pointer that is read or written through strides. */
-typedef struct {
-    const char *name;
-    ElemType type;
-    Access access;
-} Operand;
+#include "c/unit.h"
+#include "kernel/plan.h"
 
 struct Kernel {
-    Emitter *emitter;
-    Plan *plan;
+    const KernelPlan *plan;
+    Unit *unit;
     Arena *arena;
     const Node *node;
-    int step; /* the node's position in its graph */
-    const Target *target;
-    const void *traits;
-    const Options *options;
+    const Isa *isa;
     Text body;
     Templater templater;
-    LIST(KernelParameter) parameters;
-    const Operand *epilogue_operands;
     int temporaries;
 };
 
-/* Pointers. Each also sets ${NAME_type}. Values have only their element's alignment; scratch and
- * packed constants have the target's. */
+/* Has the plan's row write its body. */
+const char *kernel_body(Unit *u, const KernelPlan *plan);
 
-/* v's elements, dense. A view that is not dense is copied first. */
-Operand kernel_input(Kernel *k, const Value *v, const char *name);
-/* v as it lies, with no copy. */
-Operand kernel_strided(Kernel *k, const Value *v, const char *name);
-Operand kernel_output(Kernel *k, int index, const char *name);
-void kernel_constant(Kernel *k, const Tensor *t, const char *name);
-void kernel_scratch(Kernel *k, ElemType type, int64_t count, const char *name);
-/* Output 0 may share memory with this input, provided that it starts at least `lead` bytes before
- * the input does. */
-void kernel_may_overwrite(Kernel *k, const char *name, int64_t lead);
-/* Output 0 may start just where this input does, but not overlap it in any other way. */
-void kernel_may_replace(Kernel *k, const char *name);
+Operand kernel_operand(const Kernel *k, const char *name);
+/* A copy of them all, in the plan's order. */
+Operand *kernel_operands(const Kernel *k);
 
-/* Templates. All have ${STATUS_BAD_INDEX} and the other statuses. */
+/* Templates */
 
 void kernel_int(Kernel *k, const char *name, int64_t number);
 void kernel_size(Kernel *k, const char *name, Dim size);
-void kernel_text(Kernel *k, const char *name, const char *text);
+/* If the C spells a number, templates can calculate with it. */
+void kernel_text(Kernel *k, const char *name, const char *code);
 void kernel_callback(Kernel *k, const char *name, TemplateCallback callback, void *data);
-/* Appends codegen/kernels/PATH to the body, or to `out`. */
+/* Lets templates do arithmetic on these C variables, so that ${i * 1 + 0} comes out as `i`. Spaces
+ * separate the names. */
+void name_c_variables(Kernel *k, const char *names);
+/* Sets ${outer}, ${length} and ${inner}: the element counts before, along and after an axis. */
+void kernel_axis_sizes(Kernel *k, Shape shape, int axis);
+/* Appends codegen/PATH to the body, or to `out`. */
 void kernel_render(Kernel *k, const char *path);
 void kernel_render_into(Kernel *k, const char *path, Text *out);
 /* Renders a whole function, which calls itself ${name}, for kernels to share. Returns its name. */
@@ -89,14 +55,24 @@ const char *kernel_helper(Kernel *k, const char *stem, const char *path);
 
 /* Pieces of C */
 
-const char *c_type(ElemType type);
 const char *size_code(const Kernel *k, Dim size);
-const char *literal(Arena *arena, ElemType type, Scalar value);
-const char *status_code(const Kernel *k, Status status);
 /* An element as an expression: a narrow float's bits, or a packed integer's value. */
 const char *element(const Kernel *k, const Operand *operand, const char *index);
 void store_element(const Kernel *k, Text *out, const Operand *operand, const char *index,
                    const char *value);
+/* Shares the next loops, which are nested, among the plan's threads. */
+void write_parallel(const Kernel *k, Text *out, const char *loops);
+/* Bare assembly, as one __asm__ statement for each paragraph. What follows an @ is a comment. */
+void write_assembly(Text *out, const char *assembly);
+
+/* Index arithmetic, with what is constant worked out (indexing.c) */
+
+const char *sum_of(const Kernel *k, const char *a, const char *b);
+const char *plus(const Kernel *k, const char *base, Dim offset);
+const char *times(const Kernel *k, const char *code, Dim factor);
+/* " + 3", " - 3", or nothing. */
+const char *plus_number(const Kernel *k, int64_t number);
+const char *address_code(const Kernel *k, const Operand *operand, const char *index);
 
 /* Expressions (expression.c). Each may first write declarations to `out`. */
 
@@ -104,17 +80,18 @@ const char *scalar_code(Kernel *k, ScalarOp op, ElemType type, const char *a, co
 /* `operands` and `result` are what S_INPUT and S_RESULT stand for. */
 const char *expr_code(Kernel *k, Text *out, const Expr *expr, const char *const *operands,
                       const char *result);
+/* For each step, how many others read it. */
+int *count_step_uses(Arena *arena, const Expr *expr);
 /* The value that `op` leaves unchanged. */
 const char *identity_code(Kernel *k, ScalarOp op, ElemType type);
-
-/* Declares output `y` and the epilogue's operands, and sets up %call store(index, value) and
- * %call store(index, value, channel), which do what store_result does. */
-void kernel_result(Kernel *k);
+/* The pointer to one of the epilogue's operands, and where it is read for y[index]. */
+const Operand *epilogue_operand(const Kernel *k, int operand);
+const char *epilogue_index(Kernel *k, int operand, const char *index, const char *channel);
 /* Applies the epilogue to `value`, and stores it in y[index]. `channel`, the position along the
  * last axis, may be NULL. */
 void store_result(Kernel *k, Text *out, const char *index, const char *value, const char *channel);
 
-/* Loop nests (loops.c) */
+/* Loops (loops.c) */
 
 typedef struct {
     Shape shape;
@@ -122,11 +99,27 @@ typedef struct {
     int depth;
 } Loops;
 
+/* Positions [first, end), `step` at a time. */
+typedef struct {
+    Dim first, end;
+    int64_t step;
+    bool has_siblings; /* whose variables it must be kept apart from */
+} Span;
+
 /* Joins neighbouring axes that all the operands step through evenly. */
 void merge_axes(Shape *shape, Operand *operands, int count);
 /* One loop for each axis that is longer than 1, over variables named after `stem`. */
 Loops open_loops(Kernel *k, Shape shape, const char *stem);
 void close_loops(Kernel *k, const Loops *loops);
 const char *index_code(const Kernel *k, const Loops *loops, const Access *access);
+/* The position among all those of the loops. */
+const char *flat_index(const Kernel *k, const Loops *loops);
+/* The operand's element that the loops are at. */
+const char *element_at(const Kernel *k, const Loops *loops, const Operand *operand);
+/* Returns C for the position: `variable`, or a number where one step leaves no need for a loop. */
+const char *open_span(Kernel *k, const char *variable, Span span);
+/* The same, with the positions shared out among threads. */
+const char *open_shared_span(Kernel *k, const char *variable, Span span);
+void close_span(Kernel *k, Span span);
 
 #endif

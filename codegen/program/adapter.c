@@ -68,7 +68,7 @@ static void write_model_call(const Emitter *e, Timing timing, Text *out)
     write_list(out,
                format(e->arena, "status = %s_%s%s(", settings->prefix,
                       settings->io_in_arena ? "invoke" : "run", owns_memory(e) ? "_in" : ""),
-               arguments.items, arguments.count, ");");
+               &arguments, ");");
     if (timing)
         text_line(out, "onnxc_end(0);");
 }
@@ -81,7 +81,7 @@ static void write_helpers(const Emitter *e, Timing timing, Text *out)
         text_line(out,
                   "static int64_t onnxc_arena[%" PRId64
                   "] __attribute__((aligned(%s_ARENA_ALIGN)));\n",
-                  max64(ceil_div(e->program->arena_bytes, 8), 1), e->macro_prefix);
+                  max64(ceil_div(e->program->arena_bytes, 8), 1), e->unit->macro_prefix);
     if (has_state(e))
         text_line(out, "static %s_state onnxc_state;\nstatic int onnxc_has_run;\n",
                   settings->prefix);
@@ -104,7 +104,7 @@ void write_adapter(const Emitter *e, const char *signature, const char *weights,
         text_line(out, "(void)dims;");
     if (weights) {
         text_line(out, "if ((status = %s_set_weights(%s, %s_WEIGHTS_FILE_BYTES)))", prefix, weights,
-                  e->macro_prefix);
+                  e->unit->macro_prefix);
         text_line(out, "    return status;");
     }
     if (has_state(e)) {
@@ -120,7 +120,7 @@ void write_adapter(const Emitter *e, const char *signature, const char *weights,
 
 const char *uniform_entry(const Program *program, Timing timing)
 {
-    const Emitter *e = program->emitter;
+    const Emitter *e = emitted(program);
     const char *aligned =
         format(e->arena, "__attribute__((aligned(%" PRId64 "))) ", placed_alignment(e));
     Text out = new_text(e->arena);

@@ -1,72 +1,46 @@
-/* A guess at the size of the machine code, from the C alone. The figures are fitted to small models
- * as gcc -O2 builds them for Cortex-M and RV32. */
-#include <stdlib.h>
-#include <string.h>
-
-#include "kernels/product/float/tunings.h"
+/* A guess at the size of the machine code, from the kernels' plans. The figures are fitted to small
+ * models as gcc -O2 builds them for Cortex-M and RV32. */
 #include "program/emitter.h"
 
-enum {
-    INSTRUCTION_BYTES = 4,
-    OPERATOR_BYTES = 4,
-    MEMCPY_BYTES = 1000,
-    LIBM_BYTES = 1000,
-    SOFT_FLOAT_BYTES = 3500,
-};
+enum { CALL_BYTES = 8, MEMCPY_BYTES = 1000, LIBM_BYTES = 1000, SOFT_FLOAT_BYTES = 3500 };
 
-static const char *next_line(const char *line)
+static bool calls_libm(const Node *n)
 {
-    line += strcspn(line, "\n");
-    return line + (*line != '\0');
+    for (int i = 0; n->expr && i < n->expr->count; i++)
+        if (n->expr->items[i].op >= S_SQRT)
+            return true;
+    return (n->prim == PRIM_SOFTMAX || n->prim == PRIM_NORMALIZE) && is_float(n->in[0]->type);
 }
 
-/* Past the #endif of the #else at `line`: a target builds its tuned code, and not the twin. */
-static const char *skip_twin(const char *line)
+/* Layers that agree in this mostly share one function. */
+static const char *likeness(const KernelPlan *p)
 {
-    for (int depth = 1; *line && depth; line = next_line(line))
-        depth += starts_with(line, "#if") - starts_with(line, "#endif");
-    return line;
-}
+    const Node *n = p->node;
+    Text text = new_text(p->arena);
 
-static int64_t count_operators(const char *line)
-{
-    int64_t count = 0;
-
-    for (; *line && *line != '\n'; line++)
-        count += strchr("[(+*<", *line) != NULL;
-    return count;
-}
-
-static int64_t own_bytes(const char *code)
-{
-    static const char repeat[] = "\".rept ";
-    int64_t bytes = 0, repeats = 1;
-
-    for (const char *line = code; *line;
-         line = starts_with(line, "#else") ? skip_twin(line) : next_line(line)) {
-        const char *start = line + strspn(line, " ");
-        if (starts_with(start, repeat))
-            repeats = strtol(start + strlen(repeat), NULL, 10);
-        else if (starts_with(start, "\".endr"))
-            repeats = 1;
-        else if (*start == '"')
-            bytes += INSTRUCTION_BYTES * repeats;
-        else if (!starts_with(start, "/*") && !starts_with(start, "* "))
-            bytes += OPERATOR_BYTES * count_operators(start);
+    text_printf(&text, "%s %" PRId64, p->name, p->code_bytes);
+    for (int i = 0; i < n->in_count + n->out_count; i++) {
+        const Value *v = i < n->in_count ? n->in[i] : n->out[i - n->in_count];
+        text_add(&text, v ? type_text(p->arena, v->type, v->shape) : "");
     }
-    return bytes;
+    return text.data;
 }
 
 int64_t estimate_code_bytes(const Program *program)
 {
-    const Emitter *e = program->emitter;
-    int64_t bytes = own_bytes(e->code);
+    int64_t bytes = MEMCPY_BYTES;
+    bool has_libm = false;
+    Table functions = {0};
 
-    if (mentions(e->code, "memcpy") || mentions(e->code, "memset"))
-        bytes += MEMCPY_BYTES;
-    if (strstr(e->preamble, "<math.h>"))
-        bytes += LIBM_BYTES;
-    if (program->settings.target->floats == &soft_floats && mentions(e->code, "float"))
+    for (const Layer *l = program->layers.items; l < program->layers.items + program->layers.count;
+         l++) {
+        const char *key = likeness(l->plan);
+        bytes += CALL_BYTES * (int64_t)(1 + l->plan->parameters.count) +
+                 (table_get(&functions, key) ? 0 : l->plan->code_bytes);
+        table_set(l->plan->arena, &functions, key, l);
+        has_libm |= calls_libm(l->node);
+    }
+    if (program->settings.target->isa->soft_float_cycles && has_layer_of(program, TYPE_FLOAT32))
         bytes += SOFT_FLOAT_BYTES;
-    return round_up(bytes, 100);
+    return round_up(bytes + (has_libm ? LIBM_BYTES : 0), 100);
 }

@@ -2,8 +2,6 @@
  *
  * The one that does the work ends in _in, and takes the caller's arena and state. Its namesake
  * without _in passes static ones. */
-#include <string.h>
-
 #include "program/emitter.h"
 
 typedef enum { STATIC_FORM, CALLERS_FORM } Form;
@@ -67,7 +65,7 @@ static void write_run_signature(const Emitter *e, Form form, const char *end, Te
                  format(e->arena, "%s_state *state", e->program->settings.prefix));
     add_arguments(e, true, &items);
     write_list(out, format(e->arena, "int %s(%s", run_name(e, form), items.count ? "" : "void"),
-               items.items, items.count, format(e->arena, ")%s", end));
+               &items, format(e->arena, ")%s", end));
 }
 
 static const char *finder_signature(const Emitter *e, const char *side, Form form)
@@ -99,7 +97,7 @@ static void declare_form(const Emitter *e, Form form, Text *out)
         text_line(out,
                   "/* Runs the model, and is reentrant: `arena` has %s_ARENA_BYTES, aligned to\n"
                   " * %s_ARENA_ALIGN, and keeps nothing between calls.%s",
-                  e->macro_prefix, e->macro_prefix,
+                  e->unit->macro_prefix, e->unit->macro_prefix,
                   has_state(e) ? " Reset `state` before the first." : "");
     text_line(out, " * %s */",
               io_in_arena ? "It may destroy the inputs." : "No output may overlap another buffer.");
@@ -135,8 +133,8 @@ static void load_dims(const Emitter *e, Text *out)
             continue;
         text_line(out, "if (dims->%s < %" PRId64 " || dims->%s > %" PRId64 ")", f->name,
                   f->symbol->low, f->name, f->symbol->high);
-        text_line(out, "    return %s;", status_macro(e, STATUS_BAD_DIMENSION));
-        text_line(out, "%s = dims->%s;", e->symbol_code[f->symbol->index], f->name);
+        text_line(out, "    return %s;", status_macro(e->unit, STATUS_BAD_DIMENSION));
+        text_line(out, "%s = dims->%s;", e->unit->symbol_code[f->symbol->index], f->name);
     }
 }
 
@@ -150,55 +148,49 @@ static void store_dims(const Emitter *e, Text *out)
             continue;
 
         Dim size = p->interface.graph->outputs.items[f->output]->shape.dims[f->axis];
-        text_line(out, "dims->%s = %s;", f->name, dim_code(e->arena, size, e->symbol_code));
+        text_line(out, "dims->%s = %s;", f->name, dim_code(e->arena, size, e->unit->symbol_code));
     }
 }
 
-static const char *main_statements(const Emitter *e, const GraphCode *code)
+static const char *main_statements(const Emitter *e, const char *calls)
 {
     Text out = {e->arena, .indent = 4};
 
     if (has_binary_weights(e)) {
         text_line(&out, "if (!ox_weights)");
-        text_line(&out, "    return %s;", status_macro(e, STATUS_BAD_WEIGHTS));
+        text_line(&out, "    return %s;", status_macro(e->unit, STATUS_BAD_WEIGHTS));
     }
     load_dims(e, &out);
     load_state(e, &out);
-    text_add(&out, text_string(&code->statements));
+    text_add(&out, calls);
     store_state(e, &out);
     store_dims(e, &out);
     return text_string(&out);
 }
 
-/* A field of the same name, such as a dimension's, is no use of the variable. */
-static bool uses_variable(const char *statements, const char *name)
+static bool uses_arena(const Emitter *e)
 {
-    for (const char *at = statements; (at = strstr(at, name)); at++) {
-        bool is_part = at > statements && (is_word_character(at[-1]) || at[-1] == '>');
-        if (!is_part && !is_word_character(at[strlen(name)]))
-            return true;
-    }
-    return false;
+    return e->main->uses_arena || has_state(e);
 }
 
 static void define_run(const Emitter *e, const char *statements, Text *out)
 {
     Text locals = {e->arena, .indent = 4};
 
-    if (uses_variable(statements, "memory"))
+    if (uses_arena(e))
         text_line(&locals, "unsigned char *memory = arena;");
-    if (uses_variable(statements, "sizes"))
+    if (uses_sizes(e))
         text_line(&locals, "ox_sizes all_sizes = {0}, *sizes = &all_sizes;");
-    if (uses_variable(statements, "status"))
+    if (e->main->calls_failing)
         text_line(&locals, "int status;");
     write_run_signature(e, CALLERS_FORM, "\n{", out);
     text_printf(out, "%s%s", text_string(&locals), locals.length ? "\n" : "");
-    if (!uses_variable(statements, "memory"))
+    if (!uses_arena(e))
         text_line(out, "    (void)arena;");
     for (int i = 0; !e->program->settings.io_in_arena && i < e->ports.count; i++)
-        if (!e->ports.items[i].partner && !uses_variable(statements, e->ports.items[i].name))
+        if (!e->ports.items[i].partner && !is_passed(e->main, e->ports.items[i].value))
             text_line(out, "    (void)%s;", e->ports.items[i].name);
-    text_line(out, "%s    return %s;\n}", statements, status_macro(e, STATUS_OK));
+    text_line(out, "%s    return %s;\n}", statements, status_macro(e->unit, STATUS_OK));
 }
 
 static void define_finder(const Emitter *e, bool is_input, Text *out)
@@ -225,18 +217,18 @@ static void define_static_state(const Emitter *e, Text *out)
               needs_reset ? "\n    ox_was_reset = 1;" : "");
 }
 
-static void define_static_form(const Emitter *e, bool uses_arena, Text *out)
+static void define_static_form(const Emitter *e, bool has_arena, Text *out)
 {
     const Program *p = e->program;
     Strings arguments = {0};
 
     /* An empty arena still gives kernels with empty buffers some pointer. */
-    if (uses_arena)
+    if (has_arena)
         text_line(out,
                   "\n%sstatic union {\n    unsigned char bytes[%s_ARENA_BYTES%s];\n"
                   "    int64_t alignment;\n} ox_arena;",
-                  arena_attributes(e), e->macro_prefix, p->arena_bytes ? "" : " + 1");
-    list_add(e->arena, &arguments, uses_arena ? "ox_arena.bytes" : "0");
+                  arena_attributes(e), e->unit->macro_prefix, p->arena_bytes ? "" : " + 1");
+    list_add(e->arena, &arguments, has_arena ? "ox_arena.bytes" : "0");
     if (has_state(e)) {
         define_static_state(e, out);
         list_add(e->arena, &arguments, "&ox_kept");
@@ -247,8 +239,8 @@ static void define_static_form(const Emitter *e, bool uses_arena, Text *out)
     if (!state_starts_as_zeros(e))
         text_line(out, "    if (!ox_was_reset)\n        %s();",
                   function_name(e, "reset", STATIC_FORM));
-    write_list(out, format(e->arena, "    return %s(", run_name(e, CALLERS_FORM)), arguments.items,
-               arguments.count, ");");
+    write_list(out, format(e->arena, "    return %s(", run_name(e, CALLERS_FORM)), &arguments,
+               ");");
     text_line(out, "}");
     for (int i = 0; p->settings.io_in_arena && i < 2; i++) {
         const char *side = i ? "output" : "input";
@@ -257,10 +249,10 @@ static void define_static_form(const Emitter *e, bool uses_arena, Text *out)
     }
 }
 
-void define_entry_points(const Emitter *e, const GraphCode *code, Text *out)
+void define_entry_points(const Emitter *e, const char *calls, Text *out)
 {
     const ProgramSettings *settings = &e->program->settings;
-    const char *statements = main_statements(e, code);
+    const char *statements = main_statements(e, calls);
 
     define_run(e, statements, out);
     if (settings->io_in_arena) {
@@ -275,5 +267,5 @@ void define_entry_points(const Emitter *e, const GraphCode *code, Text *out)
     if (e->draws_at_random)
         text_line(out, "\n%s\n{\n    ox_random_state = seed;\n}", seed_signature(e));
     if (!settings->placement.no_static_arena)
-        define_static_form(e, settings->io_in_arena || uses_variable(statements, "memory"), out);
+        define_static_form(e, settings->io_in_arena || uses_arena(e), out);
 }

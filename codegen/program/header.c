@@ -4,29 +4,6 @@
 #include "onnxc/version.h"
 #include "program/emitter.h"
 
-static const struct {
-    const char *macro, *meaning;
-} statuses[STATUS_COUNT] = {
-    [STATUS_OK] = {"OK", "success"},
-    [STATUS_BAD_DIMENSION] = {"ERROR_DIMENSION", "a dimension is out of range, or two disagree"},
-    [STATUS_BAD_INDEX] = {"ERROR_INDEX", "an index is out of range"},
-    [STATUS_NO_CAPACITY] = {"ERROR_CAPACITY",
-                            "a sequence, a string or a loop is over its capacity"},
-    [STATUS_BAD_VALUE] = {"ERROR_VALUE", "an input has a value that an operator does not allow"},
-    [STATUS_BAD_WEIGHTS] = {"ERROR_WEIGHTS", "the weights file is not set, or is not this model's"},
-    [STATUS_CUSTOM_FAILED] = {"ERROR_CUSTOM", "a custom operator's function failed"},
-};
-
-const char *status_macro(const Emitter *e, Status status)
-{
-    return format(e->arena, "%s_%s", e->macro_prefix, statuses[status].macro);
-}
-
-const char *status_meaning(Status status)
-{
-    return status < STATUS_COUNT ? statuses[status].meaning : "an unknown status";
-}
-
 const char *banner(const Emitter *e)
 {
     const ProgramSettings *settings = &e->program->settings;
@@ -68,7 +45,7 @@ static void write_port(const Emitter *e, const EntryPort *p, Text *out)
     Arena *arena = e->arena;
     const Port *port = p->port;
     const Value *v = p->value;
-    const char *macro = format(arena, "%s_%s", e->macro_prefix, upper_case(arena, p->name));
+    const char *macro = format(arena, "%s_%s", e->unit->macro_prefix, upper_case(arena, p->name));
     const char *role = p->partner ? "State"
                                   : format(arena, "%s %d,", p->is_input ? "Input" : "Output",
                                            argument_index(e, p));
@@ -124,8 +101,8 @@ static void write_statuses(const Emitter *e, Text *out)
 {
     text_line(out, "/* What the entry points return */");
     for (int status = 0; status < STATUS_COUNT; status++)
-        text_line(out, "#define %s %d /* %s */", status_macro(e, (Status)status), status,
-                  statuses[status].meaning);
+        text_line(out, "#define %s %d /* %s */", status_macro(e->unit, (Status)status), status,
+                  status_meaning((Status)status));
     text_add(out, "\n");
 }
 
@@ -144,18 +121,17 @@ static void write_types(const Emitter *e, Text *out)
 
 static void write_prototypes(const Emitter *e, Text *out)
 {
-    if (!e->prototypes.count)
+    if (!e->unit->prototypes.count)
         return;
     text_line(out, "/* Custom operators, for you to define. Each returns 0 on success. */");
-    /* They were found from the last layer back. */
-    for (int i = e->prototypes.count - 1; i >= 0; i--)
-        text_add(out, e->prototypes.items[i]);
+    for (int i = 0; i < e->unit->prototypes.count; i++)
+        text_add(out, e->unit->prototypes.items[i]);
     text_add(out, "\n");
 }
 
 const char *header_text(Emitter *e)
 {
-    const char *macro = e->macro_prefix;
+    const char *macro = e->unit->macro_prefix;
     Text text = new_text(e->arena), *out = &text;
 
     text_line(out, "%s#ifndef %s_H\n#define %s_H\n", banner(e), macro, macro);

@@ -26,7 +26,7 @@ static const Placement *placement_of(const Emitter *e)
 
 int64_t placed_alignment(const Emitter *e)
 {
-    return max64(e->program->settings.target->alignment, placement_of(e)->alignment);
+    return max64(e->program->settings.target->isa->alignment, placement_of(e)->alignment);
 }
 
 static const char *section_attribute(const Emitter *e, const char *section)
@@ -36,7 +36,7 @@ static const char *section_attribute(const Emitter *e, const char *section)
 
 const char *arena_attributes(const Emitter *e)
 {
-    return format(e->arena, "OX_ALIGNED(%s_ARENA_ALIGN) %s", e->macro_prefix,
+    return format(e->arena, "OX_ALIGNED(%s_ARENA_ALIGN) %s", e->unit->macro_prefix,
                   section_attribute(e, placement_of(e)->arena_section));
 }
 
@@ -61,8 +61,8 @@ const char *placed_name(const Emitter *e, const char *name)
 
 static bool has_array_in_rows(const Emitter *e)
 {
-    for (int i = 0; i < e->arrays.count; i++)
-        if (e->arrays.items[i]->is_in_rows)
+    for (int i = 0; i < e->unit->arrays.count; i++)
+        if (e->unit->arrays.items[i]->is_in_rows)
             return true;
     return false;
 }
@@ -71,22 +71,22 @@ static void define_arrays(const Emitter *e, const char *storage, Text *out, FILE
 {
     if (has_array_in_rows(e))
         allow_rows(out);
-    for (int i = 0; i < e->arrays.count; i++)
-        write_array(e->arrays.items[i], storage,
-                    array_attributes(e, e->arrays.items[i]->is_aligned), out, stream);
+    for (int i = 0; i < e->unit->arrays.count; i++)
+        write_array(e->unit->arrays.items[i], storage,
+                    array_attributes(e, e->unit->arrays.items[i]->is_aligned), out, stream);
 }
 
 static void declare_arrays(const Emitter *e, Text *out)
 {
-    for (int i = 0; i < e->arrays.count; i++) {
-        const Array *array = e->arrays.items[i];
+    for (int i = 0; i < e->unit->arrays.count; i++) {
+        const Array *array = e->unit->arrays.items[i];
         if (has_binary_weights(e))
             text_line(out, "#define %s ((const %s *)(ox_weights + %" PRId64 "))", array->name,
                       c_type(array->tensor->type), array->offset);
         else
             text_line(out, "extern %s;", array_declaration(e->arena, array));
     }
-    text_add(out, e->arrays.count ? "\n" : "");
+    text_add(out, e->unit->arrays.count ? "\n" : "");
 }
 
 /* Some of a model's numbers and labels end up in its code and its header, so a file suits only a
@@ -105,8 +105,8 @@ void lay_out_weights_file(Emitter *e)
 {
     int64_t end = sizeof(FileHeader);
 
-    for (int i = 0; i < e->arrays.count; i++) {
-        Array *array = e->arrays.items[i];
+    for (int i = 0; i < e->unit->arrays.count; i++) {
+        Array *array = e->unit->arrays.items[i];
         array->offset = round_up(end, placed_alignment(e));
         end = array->offset + tensor_bytes(array->tensor);
     }
@@ -125,8 +125,8 @@ const Tensor *weights_image(const Emitter *e)
         .version = FORMAT_VERSION, .id = e->weights_id, .bytes = (uint32_t)e->weights_file_bytes};
 
     memcpy(header.magic, MAGIC, sizeof header.magic);
-    for (int i = 0; i < e->arrays.count; i++) {
-        const Array *array = e->arrays.items[i];
+    for (int i = 0; i < e->unit->arrays.count; i++) {
+        const Array *array = e->unit->arrays.items[i];
         memcpy(bytes + array->offset, array->tensor->data, (size_t)tensor_bytes(array->tensor));
     }
     header.crc = ox_crc32(bytes + sizeof header, header.bytes - (uint32_t)sizeof header);
@@ -137,7 +137,7 @@ const Tensor *weights_image(const Emitter *e)
 void render_part(const Emitter *e, Templater *t, const char *name, Text *out)
 {
     set_text_variable(t, "prefix", e->program->settings.prefix);
-    set_text_variable(t, "PREFIX", e->macro_prefix);
+    set_text_variable(t, "PREFIX", e->unit->macro_prefix);
     render_template(t, name, embedded_text(format(e->arena, "codegen/program/%s", name)), out);
 }
 
@@ -163,7 +163,7 @@ const char *weights_needs(const Emitter *e)
 {
     if (has_binary_weights(e))
         return "ox_little_endian_word ox_crc32";
-    return e->arrays.count ? array_attributes(e, true) : "";
+    return e->unit->arrays.count ? array_attributes(e, true) : "";
 }
 
 void write_weights(const Emitter *e, Text *out, FILE *stream)
@@ -178,7 +178,7 @@ void write_weights(const Emitter *e, Text *out, FILE *stream)
 
 void write_weights_file(const Program *program, FILE *stream)
 {
-    const Emitter *e = program->emitter;
+    const Emitter *e = emitted(program);
     Text out = new_text(e->arena);
 
     if (has_binary_weights(e)) {
@@ -186,7 +186,7 @@ void write_weights_file(const Program *program, FILE *stream)
         return;
     }
     text_printf(&out, "%s#include \"%s\"\n\n%s", banner(e), program->settings.header_name,
-                runtime_for(e, weights_needs(e)));
+                runtime_text(e, weights_needs(e)));
     define_string_type(e, &out);
     define_arrays(e, "", &out, stream);
     fwrite(out.data, 1, out.length, stream);

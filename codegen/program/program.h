@@ -4,10 +4,10 @@
 
 #include <stdio.h>
 
+#include "c/unit.h"
 #include "ir/interface.h"
-#include "kernel/target.h"
-#include "plan/plan.h"
-#include "plan/streams.h"
+#include "isa/targets.h"
+#include "kernel/plan.h"
 
 /* Where this macro is defined, the source includes nothing: the JIT's prelude stands in. */
 #define NO_INCLUDES_MACRO "ONNXC_NO_INCLUDES"
@@ -39,12 +39,10 @@ typedef struct {
 /* One call of a kernel. Layers count from 1, and those of a node's bodies follow the node's own. */
 typedef struct {
     const Node *node;
-    const char *kernel; /* the function's name */
-    bool is_tuned;
+    const KernelPlan *plan;
     int step;             /* the node's position in its graph */
     int depth;            /* how many layers it lies within */
     int inner_count;      /* how many lie within it */
-    const char *base;     /* the macro that their numbers count from */
     int64_t weight_bytes; /* of the constants that it, or one within it, is the first to use */
 } Layer;
 
@@ -57,14 +55,14 @@ typedef struct {
     Layers layers;
     int64_t arena_bytes, weight_bytes, state_bytes;
     int64_t io_bytes; /* of the buffers that the caller provides */
-    Plan *plan;       /* of the main graph */
-    const char *header;
+    MemoryPlan *plan; /* of the main graph */
     Emitter *emitter;
 } Program;
 
-/* A MeasureKernel, which writes the kernel for a Target and throws it away. */
-Footprint measure_kernel(const void *target, const Node *n);
-Program *emit_program(Interface interface, ProgramSettings settings);
+/* Selects the kernels and plans the memory. No C is printed until one of the functions below needs
+ * it. */
+Program *plan_program(Interface interface, ProgramSettings settings);
+const char *program_header(const Program *program);
 /* Appends the source to `out`. If `stream` is not NULL, the text moves on to it as it grows. */
 void write_source(const Program *program, Text *out, FILE *stream);
 /* The weights' own file, in C or binary, where the placement asks for one. */
@@ -101,9 +99,4 @@ void write_testbench(const Program *program, const Trial *trials, int count, con
 
 /* The model's name, with a suffix for any part but the elements. */
 const char *port_name(Arena *arena, const Port *port);
-/* `name` with anything that C forbids replaced. */
-const char *c_identifier(Arena *arena, const char *name);
-const char *string_literal(Arena *arena, const char *string);
-const char *status_meaning(Status status);
-
 #endif

@@ -124,10 +124,10 @@ void load_state(const Emitter *e, Text *out)
         const Symbol *symbol = e->state_sizes.items[i].symbol;
         const char *field = e->symbol_fields[symbol->index];
         text_line(out, "if (state->%s < %" PRId64 ")", field, symbol->low);
-        text_line(out, "    return %s;", status_macro(e, STATUS_BAD_DIMENSION));
+        text_line(out, "    return %s;", status_macro(e->unit, STATUS_BAD_DIMENSION));
         text_line(out, "if (state->%s > %" PRId64 ")", field, symbol->high);
-        text_line(out, "    return %s;", status_macro(e, STATUS_NO_CAPACITY));
-        text_line(out, "%s = state->%s;", e->symbol_code[symbol->index], field);
+        text_line(out, "    return %s;", status_macro(e->unit, STATUS_NO_CAPACITY));
+        text_line(out, "%s = state->%s;", e->unit->symbol_code[symbol->index], field);
     }
 }
 
@@ -141,12 +141,12 @@ void store_state(const Emitter *e, Text *out)
         Dim bits = dim_times(element_count(next->shape), type_bits(next->type));
         text_line(out, "memcpy(state->%s, memory + %" PRId64 ", %s%s);", p->name,
                   place_of(e->program->plan, next).buffer->offset, is_fixed(bits) ? "" : "(size_t)",
-                  dim_code(e->arena, dim_ceil_div(bits, dim(8)), e->symbol_code));
+                  dim_code(e->arena, dim_ceil_div(bits, dim(8)), e->unit->symbol_code));
     }
     for (int i = 0; i < e->state_sizes.count; i++) {
         const StateSize *size = &e->state_sizes.items[i];
         text_line(out, "state->%s = %s;", e->symbol_fields[size->symbol->index],
-                  dim_code(e->arena, size->next, e->symbol_code));
+                  dim_code(e->arena, size->next, e->unit->symbol_code));
     }
 }
 

@@ -95,7 +95,7 @@ static void write_trial(Testbench *t, const Trial *trial, int set, Text *data, F
                       p->name, array, tensor_count(tensor));
     }
     text_line(&t->checks, "static int fails_set%d(void)\n{", set);
-    write_list(&t->checks, "    void *buffers[] = {", buffers.items, buffers.count, "};");
+    write_list(&t->checks, "    void *buffers[] = {", &buffers, "};");
     write_sizes(e->program, trial, &t->checks, &checks);
     text_line(&t->checks,
               "    int set = %d, failed = 0;\n\n"
@@ -105,10 +105,9 @@ static void write_trial(Testbench *t, const Trial *trial, int set, Text *data, F
     text_line(&t->runs, "    failed += fails_set%d();", set);
 }
 
-static void insert_text(void *text, Text *out, const char *const *arguments, int count)
+static void insert_text(void *text, Text *out, const char *const *arguments)
 {
     (void)arguments;
-    (void)count;
     text_add(out, text_string(text));
 }
 
@@ -135,7 +134,7 @@ static bool is_checked(const Trial *trials, int count, int port)
 void write_testbench(const Program *program, const Trial *trials, int count, const double *rtols,
                      const double *atols, FILE *stream)
 {
-    const Emitter *e = program->emitter;
+    const Emitter *e = emitted(program);
     Testbench t = {e, rtols, atols, new_text(e->arena), new_text(e->arena)};
     Templater templater = {.context = e->module->context};
     Text out = new_text(e->arena);
@@ -149,7 +148,7 @@ void write_testbench(const Program *program, const Trial *trials, int count, con
         if (is_checked(trials, count, i))
             write_check(&t, p);
     }
-    text_add(&out, runtime_for(e, text_string(&t.checks)));
+    text_add(&out, runtime_text(e, text_string(&t.checks)));
     set_int_variable(&templater, "checks_numbers", mentions(text_string(&t.checks), "is_near"));
     for (int set = 0; set < count; set++)
         write_trial(&t, &trials[set], set, &out, stream);

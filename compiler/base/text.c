@@ -67,6 +67,8 @@ void text_join(Text *text, const char *separator, const char *item)
 
 void text_indent(Text *text, int columns)
 {
+    columns = columns < 0 ? 0 : columns;
+
     char *end = reserve(text, (size_t)columns);
 
     memset(end, ' ', (size_t)columns);

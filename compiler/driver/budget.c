@@ -60,7 +60,7 @@ typedef struct {
     Compilation *compilation;
     Fit best;
     Goal best_goal;
-    bool best_streams;
+    bool best_fuses_rows;
 } Search;
 
 static bool has_fit(const Search *s)
@@ -80,13 +80,13 @@ static Fit try_plan(Search *s, Goal goal, int64_t room)
         total_overshoot(s->options, fit.sizes) < total_overshoot(s->options, s->best.sizes)) {
         s->best = fit;
         s->best_goal = goal;
-        s->best_streams = room > 0;
+        s->best_fuses_rows = room > 0;
     }
     s->context->is_quiet = true; /* the model's notes and warnings have now been given */
     return fit;
 }
 
-/* Streaming rows costs time, so it is tried in growing doses. It aims at the peak of live bytes,
+/* RowFusion rows costs time, so it is tried in growing doses. It aims at the peak of live bytes,
  * which packing may exceed, and the dose in the middle allows for that. */
 static void try_goal(Search *s, Goal goal)
 {
@@ -123,7 +123,7 @@ Fit find_best_fit(Context *context, const Model *model, Compilation *compilation
     if (has_fit(&s) && s.best_goal != given)
         report(context, SEVERITY_NOTE, "to fit, it is optimised for %s instead",
                s.best_goal == GOAL_RAM ? "RAM" : "flash");
-    else if (has_fit(&s) && s.best_streams)
+    else if (has_fit(&s) && s.best_fuses_rows)
         report(context, SEVERITY_NOTE, "to fit, some layers run a row at a time");
     return s.best;
 }

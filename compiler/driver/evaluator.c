@@ -51,7 +51,6 @@ static int run_program(Context *context, const Program *program, const Values *s
 static bool evaluate_together(Module *m, const Values *values, const Tensor **results)
 {
     enum { MOST_ARGUMENTS = 200 };
-    static const Target portable = {.name = "generic", .alignment = 16};
     Values sources = {0};
     Graph *g = extract_graph(m, values, holds_data, &sources);
 
@@ -64,8 +63,8 @@ static bool evaluate_together(Module *m, const Values *values, const Tensor **re
 
     int status = run_program(
         m->context,
-        emit_program(plain_interface(m->arena, g),
-                     (ProgramSettings){&portable, "fold", "fold.h", .model_name = "constants"}),
+        plan_program(plain_interface(m->arena, g),
+                     (ProgramSettings){&plain_target, "fold", "fold.h", .model_name = "constants"}),
         &sources, values, results);
     if (status)
         fail(m->context,

@@ -49,12 +49,12 @@ static OnnxValue *exposable(const Search *s, const Node *n, OnnxValue *value)
     return quantizer ? quantizer->outputs.items[0] : NULL;
 }
 
-/* A loop or a branch is judged as a whole, but a stream by the layers within it. */
+/* A loop or a branch is judged as a whole, but fused rows by the layers within it. */
 static int next_layer(const Layers *layers, int index)
 {
     const Layer *layer = &layers->items[index];
 
-    return index + 1 + (layer->node->prim == PRIM_STREAM ? 0 : layer->inner_count);
+    return index + 1 + (layer->node->prim == PRIM_FUSED_ROWS ? 0 : layer->inner_count);
 }
 
 LayerOutputs find_layer_outputs(Arena *arena, const Model *model, const Layers *layers)
@@ -67,7 +67,8 @@ LayerOutputs find_layer_outputs(Arena *arena, const Model *model, const Layers *
 
     index_nodes(&s);
     for (int i = 0; i < layers->count; i = next_layer(layers, i))
-        if (layers->items[i].node->prim != PRIM_STREAM && layers->items[i].node->prim != PRIM_VIEW)
+        if (layers->items[i].node->prim != PRIM_FUSED_ROWS &&
+            layers->items[i].node->prim != PRIM_VIEW)
             list_add(arena, &judged, i);
     for (int j = judged.count - 1; j >= 0; j--)
         last_nodes[judged.items[j]] = claim_nodes(&s, layers->items[judged.items[j]].node);

@@ -4,6 +4,7 @@
 
 #include "lower/lower.h"
 #include "opt/passes.h"
+#include "select/select.h"
 
 Model *load_model(Context *context, const char *path)
 {
@@ -44,7 +45,6 @@ Program *compile_model(Context *context, const Model *model, Compilation *compil
     Module *m = new_module(context);
 
     m->evaluator = (Evaluator){evaluate_constants, m};
-    m->has_byte_conv = compilation->settings.target->simd_integers != NULL;
     show_progress(context, "compiling the model");
 
     Interface interface =
@@ -60,11 +60,11 @@ Program *compile_model(Context *context, const Model *model, Compilation *compil
     const ProgramSettings *settings = &compilation->settings;
     schedule(m->main, settings->io_in_arena);
     if (context->options->goal == GOAL_RAM || compilation->room)
-        stream_rows(m->main, settings->io_in_arena, compilation->room, measure_kernel,
-                    settings->target);
+        fuse_rows(m->main, settings->io_in_arena, compilation->room, measure_kernel,
+                  settings->target->isa);
     verify_graph(m->main);
 
-    Program *program = emit_program(interface, *settings);
+    Program *program = plan_program(interface, *settings);
     if (dumps_after(context, "plan"))
         show(context,
              format(context->arena, "%s%s", graph_text(m->main), plan_text(program->plan)));

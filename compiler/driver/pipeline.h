@@ -11,7 +11,7 @@ Model *load_model(Context *context, const char *path);
 typedef struct {
     ProgramSettings settings;
     const InputFacts *facts; /* in step with the model's inputs */
-    int64_t room;            /* if not 0, rows are streamed until the arena is about this small */
+    int64_t room;            /* if not 0, rows are fused until the arena is about this small */
     bool is_tied_to_samples; /* set by compile_model; see decompose_model */
 } Compilation;
 

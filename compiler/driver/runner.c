@@ -76,7 +76,7 @@ void run_exchange(Context *context, Runner *runner)
 
 static bool is_this_machine(const Target *target)
 {
-    return target->host_flags ? target->runs_here() : target == find_target("native");
+    return target->isa->runs_here && target->isa->runs_here();
 }
 
 const char *twins_used(Context *context, const Runner *runner)

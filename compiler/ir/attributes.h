@@ -43,35 +43,9 @@ typedef struct {
     WindowAxis axes[MAX_RANK];
 } Window;
 
-/* How a fixed-point total becomes a quantised integer:
- *
- *     clamp(zero + round(total / 2^shift), low, high)
- *
- * Most scales put no exact result halfway between two steps, so the cheapest rounding serves, which
- * is upward. With `has_ties`, a total within `margin` of halfway goes to the even step. */
-typedef struct {
-    int shift;
-    int32_t zero, low, high;
-    bool has_ties;
-    int32_t margin; /* covers the error in the multipliers; 0 or a power of two */
-} Rounding;
-
-/* How an integer convolution turns channel c's sum into its output: it rounds sum * multipliers[c].
- *
- * The sum is the bias plus the products of raw inputs and weights, with padding read as
- * `input_zero`. Weights are int8, and the input's zero point is already in the bias. The bias's
- * type, int32 or int64, holds every partial sum, and the product above fits in int64. */
-typedef struct {
-    int32_t input_zero;
-    Rounding rounding; /* shifts by 32, unless a factor reaches one half */
-    const int32_t *multipliers;
-    const int32_t *weight_zeros; /* to take from each channel's weights first; usually NULL */
-} Requantization;
-
 typedef struct {
     const Window *window;
     int64_t groups;
-    const Requantization *requantization; /* NULL for floats; byte_conv has only weight_zeros */
 } Convolution;
 
 /* Arithmetic on one or two quantised operands of the output's shape, which may be broadcast.
@@ -97,10 +71,17 @@ typedef struct {
     const Rescaling *rescaling;
 } Pooling;
 
+/* Of a quantised row's input and output. */
 typedef struct {
-    bool is_logarithmic; /* softmax */
-    bool subtracts_mean; /* normalize */
-    double epsilon;      /* normalize */
+    double input, output;
+    int32_t zero, low, high; /* of the output */
+} RowScales;
+
+typedef struct {
+    const RowScales *scales; /* NULL for floats */
+    bool is_logarithmic;     /* softmax */
+    bool subtracts_mean;     /* normalize */
+    double epsilon;          /* normalize */
 } Normalization;
 
 /* A symbol that a loop updates, since the shape of a carried value changes. */
@@ -122,10 +103,10 @@ typedef struct {
     LIST(CarriedSize) sizes;
 } Looping;
 
-/* A stream runs a chain of layers a row at a time. Its body has a stage for each layer, which makes
- * one row, and is one of the body's outputs. At each tick that is a multiple of its period, a stage
- * makes row tick / period + ahead. The last writes the stream's output; each of the others adds its
- * row to a buffer of the latest few. */
+/* A row fusion runs a chain of layers a row at a time. Its body has a stage for each layer, which
+ * makes one row, and is one of the body's outputs. At each tick that is a multiple of its period, a
+ * stage makes row tick / period + ahead. The last writes the fusion's output; each of the others
+ * adds its row to a buffer of the latest few. */
 typedef struct {
     int64_t period, ahead;
     int64_t rows, kept_rows;
@@ -133,7 +114,8 @@ typedef struct {
     Scalar padding;
 } Stage;
 
-/* An input of a stream's body: element offset + row * step of an operand or of a stage's buffer. */
+/* An input of a row fusion's body: element offset + row * step of an operand or of a stage's
+ * buffer. */
 typedef struct {
     bool is_operand;
     int index;
@@ -146,7 +128,7 @@ typedef struct {
     int64_t first_tick;
     /* The output may overwrite an operand that starts this many bytes later. */
     const int64_t *leads;
-} Streaming;
+} RowFusion;
 
 typedef struct {
     Status status;       /* returned if it does not hold */
@@ -178,6 +160,7 @@ typedef struct {
     const char *name;
     LIST(Argument) arguments;
     bool has_effects;
+    bool can_fail;  /* its template returns a status */
     bool is_custom; /* `name` is a C function of the user's instead */
 } Routine;
 

@@ -91,6 +91,11 @@ Value *widen(Value *x);
 Value *quantize(Value *x, Value *scale, Value *zero);
 Value *dequantize(Value *q, Value *scale, Value *zero);
 
+/* Integer sums as quantised values of `type`. `multipliers` are int32. */
+Value *requantize(Value *sums, Value *multipliers, const Rounding *rounding, ElemType type);
+/* What the map `like` does to its sums, done to others with the same last axis. */
+Value *requantize_like(const Node *like, Value *sums);
+
 static inline Value *add(Value *a, Value *b)
 {
     return binary(S_ADD, a, b);
@@ -125,6 +130,9 @@ Value *matmul(Value *a, Value *b);
 void fit_window(Module *m, WindowAxis *axis, Dim size, bool rounds_up);
 /* Channels last: x[batch, space..., C] and weights[M, window..., C / groups]. */
 Value *conv(Value *x, Value *weights, Value *bias, const Window *window, int64_t groups);
+/* Gives the conv or matmul that `product` is, or reshapes, these zero points, and sums of `type`.
+ */
+Value *with_zero_points(Value *product, Value *zero, Value *weight_zeros, ElemType type);
 /* Channels last. Padding never wins a maximum. */
 Value *pool(Value *x, Pooling pooling);
 /* Along `axis`, y[o] is the sum over t of weights[o, t] * x[indices[o, t]]. Indices are int32, and

@@ -22,7 +22,6 @@ static const char *const prim_names[PRIM_COUNT] = {
     [PRIM_CUMULATE] = "cumulate",
     [PRIM_MATMUL] = "matmul",
     [PRIM_CONV] = "conv",
-    [PRIM_BYTE_CONV] = "byte_conv",
     [PRIM_POOL] = "pool",
     [PRIM_RESAMPLE] = "resample",
     [PRIM_SOFTMAX] = "softmax",
@@ -30,7 +29,7 @@ static const char *const prim_names[PRIM_COUNT] = {
     [PRIM_ATTENTION] = "attention",
     [PRIM_IF] = "if",
     [PRIM_LOOP] = "loop",
-    [PRIM_STREAM] = "stream",
+    [PRIM_FUSED_ROWS] = "fused_rows",
     [PRIM_CHECK] = "check",
     [PRIM_CALL] = "call",
 };
@@ -195,7 +194,7 @@ int64_t node_macs(const Node *n)
         return results * dim_high(dim_at(n->in[IN_DATA]->shape, -1));
     if (n->prim == PRIM_ATTENTION)
         return attention_macs(n);
-    if (n->prim == PRIM_CONV || n->prim == PRIM_BYTE_CONV) {
+    if (n->prim == PRIM_CONV) {
         Shape weights = n->in[IN_WEIGHTS]->shape;
         return results * most_elements(remove_dim(weights, 0));
     }

@@ -22,7 +22,6 @@ typedef enum {
     PRIM_CUMULATE,
     PRIM_MATMUL,
     PRIM_CONV,
-    PRIM_BYTE_CONV, /* a conv of (x - in[IN_ZERO]) by constant int8 weights, in int32 */
     PRIM_POOL,
     PRIM_RESAMPLE,
     PRIM_SOFTMAX,
@@ -30,7 +29,7 @@ typedef enum {
     PRIM_ATTENTION,
     PRIM_IF,
     PRIM_LOOP,
-    PRIM_STREAM,
+    PRIM_FUSED_ROWS,
     PRIM_CHECK,
     PRIM_CALL,
     PRIM_COUNT,
@@ -39,8 +38,12 @@ typedef enum {
 /* A float sum of more terms than this could drift if they were added one after another. */
 enum { LONGEST_PLAIN_SUM = 8192 };
 
-/* The operands of matmul and conv. The bias has one element per output channel, or is NULL. */
-enum { IN_DATA, IN_WEIGHTS, IN_BIAS, IN_ZERO };
+/* The operands of matmul and conv. The bias has one element per output channel, or is NULL.
+ *
+ * A quantised one has two more, and sums (x - zero) * (w - weight zero) into int32 or int64, which
+ * the bias has too. Padding adds nothing. A conv's weights are constant int8, with an int32 zero
+ * point for each filter or NULL; a matmul's have one zero point. */
+enum { IN_DATA, IN_WEIGHTS, IN_BIAS, IN_ZERO, IN_WEIGHT_ZEROS, QUANTIZED_OPERANDS };
 
 typedef struct Module Module;
 typedef struct Graph Graph;
@@ -73,8 +76,8 @@ struct Node {
     const Expr *expr;
     int expr_start;
 
-    int64_t repeats;  /* in a stream's body, the rows that it makes one by one; else 0 */
-    Graph *bodies[2]; /* if: then and else; loop, stream: the body */
+    int64_t repeats;  /* in a row fusion's body, the rows that it makes one by one; else 0 */
+    Graph *bodies[2]; /* if: then and else; loop, fused_rows: the body */
     union {
         const Tensor *tensor;        /* constant; input: a sample of it, or NULL */
         const Dim *elements;         /* dimension */
@@ -88,7 +91,7 @@ struct Node {
         Normalization normalization; /* softmax, normalize */
         const Attention *attention;  /* attention */
         const Looping *loop;         /* loop */
-        const Streaming *stream;     /* stream */
+        const RowFusion *fusion;     /* fused_rows */
         Requirement requirement;     /* check, size */
         const Routine *routine;      /* call */
     };
@@ -120,8 +123,7 @@ struct Module {
     Graph *building; /* where new nodes go */
     int value_count;
     Evaluator evaluator;
-    Misfit *misfit;     /* while a branch is being built that may never be taken; else NULL */
-    bool has_byte_conv; /* the target does it faster than a conv of floats */
+    Misfit *misfit; /* while a branch is being built that may never be taken; else NULL */
     struct {
         int count;
         int64_t bytes_before, bytes_after;
@@ -147,6 +149,11 @@ void inherit_origins(Node *n, const Node *absorbed);
 const char *prim_name(Prim prim);
 /* v's node if it is that primitive, else NULL. */
 Node *produced_by(const Value *v, Prim prim);
+static inline bool is_quantized_product(const Node *n)
+{
+    return (n->prim == PRIM_CONV || n->prim == PRIM_MATMUL) && n->expr_start > IN_ZERO;
+}
+
 /* The value whose memory v reads, behind any views. */
 Value *storage_of(const Value *v);
 /* Whether the node must run even if nothing reads it: it checks something, or sets a symbol. */

@@ -35,26 +35,11 @@ static void print_window(Text *text, const Module *m, const Window *window)
     }
 }
 
-static void print_rounding(Text *text, const Rounding *r)
+static void print_scales(Text *text, const RowScales *s)
 {
-    text_printf(text, " shift %d zero %d clamp %d..%d", r->shift, r->zero, r->low, r->high);
-    if (r->has_ties)
-        text_printf(text, " ties within %d", r->margin);
-}
-
-static void print_convolution(Text *text, const Node *n)
-{
-    const Requantization *r = n->conv.requantization;
-
-    print_window(text, n->graph->module, n->conv.window);
-    text_printf(text, " groups %" PRId64, n->conv.groups);
-    if (!r)
-        return;
-    print_rounding(text, &r->rounding);
-    text_printf(text, " pads with %d multipliers", r->input_zero);
-    for (int64_t c = 0; c < dim_at(n->out[0]->shape, -1).constant; c++)
-        text_printf(text, " %d/%d", r->multipliers ? r->multipliers[c] : 1,
-                    r->weight_zeros ? r->weight_zeros[c] : 0);
+    if (s)
+        text_printf(text, " scales %.9g, %.9g zero %d clamp %d..%d", s->input, s->output, s->zero,
+                    s->low, s->high);
 }
 
 static void print_rescaling(Text *text, const Rescaling *r)
@@ -63,7 +48,7 @@ static void print_rescaling(Text *text, const Rescaling *r)
         return;
     text_printf(text, " %s zeros %d, %d multipliers %d, %d", r->is_product ? "product" : "sum",
                 r->zeros[0], r->zeros[1], r->multipliers[0], r->multipliers[1]);
-    print_rounding(text, &r->rounding);
+    text_printf(text, " %s", rounding_text(text->arena, &r->rounding));
 }
 
 static void print_routine(Text *text, const Node *n)
@@ -121,8 +106,8 @@ static void print_attributes(Text *text, const Node *n)
                     n->combine.is_exclusive ? " exclusive" : "");
         break;
     case PRIM_CONV:
-    case PRIM_BYTE_CONV:
-        print_convolution(text, n);
+        print_window(text, m, n->conv.window);
+        text_printf(text, " groups %" PRId64, n->conv.groups);
         break;
     case PRIM_POOL:
         text_printf(text, " %s%s zero %d", (const char *[]){"max", "sum", "average"}[n->pool.kind],
@@ -135,6 +120,7 @@ static void print_attributes(Text *text, const Node *n)
         break;
     case PRIM_SOFTMAX:
         text_add(text, n->normalization.is_logarithmic ? " log" : "");
+        print_scales(text, n->normalization.scales);
         break;
     case PRIM_NORMALIZE:
         text_printf(text, "%s epsilon %.17g", n->normalization.subtracts_mean ? " centred" : "",
@@ -148,9 +134,9 @@ static void print_attributes(Text *text, const Node *n)
         print_size(text, m, " ", n->requirement.size);
         text_printf(text, " status %d", n->requirement.status);
         break;
-    case PRIM_STREAM:
-        for (int i = 0; i < n->stream->stages.count; i++) {
-            const Stage *s = &n->stream->stages.items[i];
+    case PRIM_FUSED_ROWS:
+        for (int i = 0; i < n->fusion->stages.count; i++) {
+            const Stage *s = &n->fusion->stages.items[i];
             text_printf(text, " (period %" PRId64 " ahead %" PRId64 " keeps %" PRId64 ")",
                         s->period, s->ahead, s->kept_rows);
         }

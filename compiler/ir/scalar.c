@@ -18,6 +18,7 @@ static const ScalarInfo scalars[S_COUNT] = {
     [S_BITCAST] = {.name = "bitcast", .arity = 1},
     [S_QUANTIZE] = {.name = "quantize", .arity = 3, .is_costly = true},
     [S_DEQUANTIZE] = {.name = "dequantize", .arity = 3},
+    [S_REQUANTIZE] = {.name = "requantize", .arity = 2},
     [S_SELECT] = {"select", 3, "$0 ? $1 : $2", .for_integers = "$0 ? $1 : $2"},
     [S_ADD] = {"add", 2, "$0 + $1", .for_integers = WRAPPING("+")},
     [S_SUB] = {"sub", 2, "$0 - $1", .for_integers = WRAPPING("-")},
@@ -75,7 +76,7 @@ static bool steps_equal(const Step *a, const Step *b)
 {
     return a->op == b->op && a->type == b->type && !memcmp(a->args, b->args, sizeof a->args) &&
            a->constant.i == b->constant.i && a->mode.saturation == b->mode.saturation &&
-           a->mode.rounding == b->mode.rounding;
+           a->mode.rounding == b->mode.rounding && a->rounding == b->rounding;
 }
 
 int add_step(Arena *arena, Expr *expr, Step step)
@@ -125,6 +126,12 @@ static void print_operand(Text *text, const Expr *expr, int index)
         text_printf(text, "t%d", index);
 }
 
+const char *rounding_text(Arena *arena, const Rounding *r)
+{
+    return format(arena, "shift %d zero %d clamp %d..%d%s", r->shift, r->zero, r->low, r->high,
+                  r->has_ties ? format(arena, " ties within %d", r->margin) : "");
+}
+
 const char *expr_text(Arena *arena, const Expr *expr)
 {
     Text text = new_text(arena);
@@ -137,6 +144,8 @@ const char *expr_text(Arena *arena, const Expr *expr)
         text_printf(&text, "t%d = %s.%s", i, info->name, type_name(step->type));
         if (step->mode.saturation || step->mode.rounding)
             text_printf(&text, ".mode%d%d", step->mode.saturation, step->mode.rounding);
+        if (step->rounding)
+            text_printf(&text, "[%s]", rounding_text(arena, step->rounding));
         for (int k = 0; k < info->arity; k++) {
             text_add(&text, k ? ", " : "(");
             print_operand(&text, expr, step->args[k]);

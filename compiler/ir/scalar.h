@@ -12,6 +12,7 @@ typedef enum {
     S_BITCAST,
     S_QUANTIZE,   /* (x, scale, zero), to an integer type */
     S_DEQUANTIZE, /* (q, scale, zero), from an integer type */
+    S_REQUANTIZE, /* (sum, multiplier): their product, through a Rounding */
     S_SELECT,
     S_ADD,
     S_SUB,
@@ -80,12 +81,26 @@ typedef struct {
     PowerRounding rounding; /* float8e8m0 only */
 } CastMode;
 
+/* How a fixed-point total becomes a quantised integer:
+ *
+ *     clamp(zero + round(total / 2^shift), low, high)
+ *
+ * Most scales put no exact result halfway between two steps, so the cheapest rounding serves, which
+ * is upward. With `has_ties`, a total within `margin` of halfway goes to the even step. */
+typedef struct {
+    int shift;
+    int32_t zero, low, high;
+    bool has_ties;
+    int32_t margin; /* covers the error in the multipliers; 0 or a power of two */
+} Rounding;
+
 typedef struct {
     ScalarOp op;
     ElemType type;
     int args[3];     /* earlier steps; for S_INPUT, args[0] counts the node's expression operands */
     Scalar constant; /* S_CONSTANT */
     CastMode mode;   /* S_CAST */
+    const Rounding *rounding; /* S_REQUANTIZE */
 } Step;
 
 /* Steps in order of evaluation. The last is the value. */
@@ -100,6 +115,7 @@ static inline const Step *last_step(const Expr *expr)
 int add_step(Arena *arena, Expr *expr, Step step);
 /* A copy that ends at step `result`, without the steps that it does not need. */
 Expr *trim_expr(Arena *arena, const Expr *expr, int result);
+const char *rounding_text(Arena *arena, const Rounding *r);
 const char *expr_text(Arena *arena, const Expr *expr);
 
 #endif

@@ -21,7 +21,7 @@ Command write_sources(Context *context, const Program *program, Timing timing, c
     Command paths = {0};
     int count = 1;
 
-    write_text(context, folder, header_name, program->header);
+    write_text(context, folder, header_name, program_header(program));
     write_source(program, &text, files[0]->stream);
     if (program->settings.placement.weights_file == WEIGHTS_IN_C) {
         files[count] = open_output(context, path_join(arena, folder, "weights.c"));

@@ -13,10 +13,10 @@ static void unload(void *library)
 
 static const char *target_flags(Context *context, const Target *target)
 {
-    if (!target->host_flags)
+    if (!target->isa->host_flags)
         return "";
-    if (target->runs_here())
-        return target->host_flags;
+    if (target->isa->runs_here())
+        return target->isa->host_flags;
     report(context, SEVERITY_NOTE,
            "this machine can't run %s, so the slower, portable twins of its kernels are used",
            target->name);

@@ -112,7 +112,7 @@ Entry load_timed_with_tcc(Context *context, const Program *program, Timing timin
              "its arena and weights are over libtcc's limit of 1 GiB\nhelp: pass --cc gcc");
     if (timing == TIME_LAYERS)
         text_line(&source, "#define %s", profile_macro(program));
-    text_printf(&source, "%s%s", prelude, program->header);
+    text_printf(&source, "%s%s", prelude, program_header(program));
     write_source(program, &source, NULL);
     text_add(&source, uniform_entry(program, timing));
 

@@ -47,7 +47,7 @@ static const PassGroup groups[] = {
     {CLEAN_UP},
 
     {ONCE(fuse_padding)},
-    {ONCE(byte_conv)},
+    {ONCE(integer_sums)},
     {REPEAT(PASS(sink_views), PASS(simplify), PASS(fold_constants)), .follows_change = true},
     {ONCE(hoist_slices)},
     {ONCE(sink_views), .follows_change = true},

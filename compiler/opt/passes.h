@@ -36,7 +36,7 @@ bool pass_fuse_epilogues(Graph *g);
 bool pass_move_quantized(Graph *g);
 bool pass_integer_conv(Graph *g);
 bool pass_integer_matmul(Graph *g);
-bool pass_byte_conv(Graph *g);
+bool pass_integer_sums(Graph *g);
 bool pass_integer_resample(Graph *g);
 bool pass_integer_pool(Graph *g);
 bool pass_integer_softmax(Graph *g);

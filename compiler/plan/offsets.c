@@ -21,7 +21,7 @@ typedef struct {
 } Obstacle;
 
 typedef struct {
-    Plan *plan;
+    MemoryPlan *plan;
     Slot **slots;
     int count, alignment;
     Obstacle *obstacles; /* room for any one slot's */
@@ -225,7 +225,7 @@ static void tighten(const Packer *p, int64_t too_small)
     }
 }
 
-void assign_offsets(Plan *plan, int alignment)
+void assign_offsets(MemoryPlan *plan, int alignment)
 {
     static int (*const orders[])(const void *, const void *) = {largest_first, latest_first,
                                                                 earliest_first};
@@ -236,6 +236,11 @@ void assign_offsets(Plan *plan, int alignment)
 
     for (int i = 0; i < plan->buffers.count; i++) {
         Buffer *buffer = plan->buffers.items[i];
+        for (int b = 0; b < 2 && buffer->bodies[b]; b++) {
+            assign_offsets(buffer->bodies[b], alignment);
+            buffer->bytes = max64(buffer->bytes, buffer->bodies[b]->arena_bytes);
+            require_storable(plan->graph->module, TYPE_UINT8, SHAPE(dim(buffer->bytes)));
+        }
         if (buffer->home == HOME_ARENA && buffer->is_used && buffer->bytes) {
             p.slots[p.count++] = arena_copy(arena, &(Slot){.buffer = buffer}, 1, sizeof(Slot));
             largest = max64(largest, buffer->bytes);
@@ -259,4 +264,5 @@ void assign_offsets(Plan *plan, int alignment)
         p.slots[i]->buffer->offset = plan->arena_bytes;
         plan->arena_bytes += round_up(p.slots[i]->buffer->bytes, alignment);
     }
+    verify_plan(plan);
 }

@@ -19,12 +19,12 @@ bool is_alias(const Value *v)
            (!is_packed(v->type) || dim_is(n->access->offset, 0));
 }
 
-static const Residence *residence_of(const Plan *plan, const Value *v)
+static const Residence *residence_of(const MemoryPlan *plan, const Value *v)
 {
     return table_find(&plan->places, &v->id, sizeof v->id);
 }
 
-static void settle(Plan *plan, const Value *v, Residence residence)
+static void settle(MemoryPlan *plan, const Value *v, Residence residence)
 {
     Arena *arena = plan->graph->module->arena;
 
@@ -32,7 +32,7 @@ static void settle(Plan *plan, const Value *v, Residence residence)
                  arena_copy(arena, &residence, 1, sizeof residence));
 }
 
-Buffer *add_scratch(Plan *plan, int64_t bytes)
+Buffer *add_scratch(MemoryPlan *plan, int64_t bytes)
 {
     Buffer *buffer = NEW(plan->graph->module->arena, Buffer);
 
@@ -42,7 +42,7 @@ Buffer *add_scratch(Plan *plan, int64_t bytes)
     return buffer;
 }
 
-static Buffer *give_buffer(Plan *plan, const Value *v, Home home, int index)
+static Buffer *give_buffer(MemoryPlan *plan, const Value *v, Home home, int index)
 {
     Buffer *buffer = add_scratch(plan, most_bytes(v));
 
@@ -54,7 +54,7 @@ static Buffer *give_buffer(Plan *plan, const Value *v, Home home, int index)
     return buffer;
 }
 
-Place place_of(Plan *plan, const Value *v)
+Place place_of(MemoryPlan *plan, const Value *v)
 {
     Dim offset = dim(0);
 
@@ -72,20 +72,20 @@ Place place_of(Plan *plan, const Value *v)
     }
 }
 
-void mark_needed(Plan *plan, const Value *v)
+void mark_needed(MemoryPlan *plan, const Value *v)
 {
     while (is_alias(v))
         v = v->node->in[0];
     table_insert(plan->graph->module->arena, &plan->needed, &v->id, sizeof v->id, v);
 }
 
-bool is_needed(const Plan *plan, const Value *v)
+bool is_needed(const MemoryPlan *plan, const Value *v)
 {
     return table_find(&plan->needed, &v->id, sizeof v->id) != NULL;
 }
 
 /* The computed value that `v` is all of, if it is free to live anywhere; else NULL. */
-static const Value *movable_root(const Plan *plan, const Value *v)
+static const Value *movable_root(const MemoryPlan *plan, const Value *v)
 {
     Dim count = element_count(v->shape);
 
@@ -107,7 +107,7 @@ static Value *add_copy(Graph *g, Value *v)
     return v;
 }
 
-static void place_ports(Plan *plan, bool io_in_arena)
+static void place_ports(MemoryPlan *plan, bool io_in_arena)
 {
     Graph *g = plan->graph;
 
@@ -134,7 +134,7 @@ static bool sizes_are_known_at_start(const DimPool *pool)
 }
 
 /* Where each part is one stretch of the result, its producer writes straight there. */
-static void place_parts(Plan *plan, const Node *n, bool offsets_may_vary)
+static void place_parts(MemoryPlan *plan, const Node *n, bool offsets_may_vary)
 {
     const Value *whole = n->out[0];
     Dim offset = dim(0);
@@ -149,9 +149,9 @@ static void place_parts(Plan *plan, const Node *n, bool offsets_may_vary)
     }
 }
 
-Plan *new_plan(Graph *g, bool io_in_arena)
+MemoryPlan *new_memory_plan(Graph *g, bool io_in_arena)
 {
-    Plan *plan = NEW(g->module->arena, Plan);
+    MemoryPlan *plan = NEW(g->module->arena, MemoryPlan);
     bool offsets_may_vary = sizes_are_known_at_start(&g->module->dims);
 
     plan->graph = g;
@@ -162,7 +162,7 @@ Plan *new_plan(Graph *g, bool io_in_arena)
     return plan;
 }
 
-void touch_buffer(Plan *plan, Buffer *buffer, int step, bool writes)
+void touch_buffer(MemoryPlan *plan, Buffer *buffer, int step, bool writes)
 {
     list_add(plan->graph->module->arena, &plan->touches, ((Touch){buffer, step, writes}));
     buffer->first = buffer->is_used && buffer->first < step ? buffer->first : step;
@@ -170,8 +170,8 @@ void touch_buffer(Plan *plan, Buffer *buffer, int step, bool writes)
     buffer->is_used = true;
 }
 
-void allow_overlap(Plan *plan, Place output, ElemType output_type, Place input, ElemType input_type,
-                   Lead lead)
+void allow_overlap(MemoryPlan *plan, Place output, ElemType output_type, Place input,
+                   ElemType input_type, Lead lead)
 {
     if (!is_fixed(output.offset) || !is_fixed(input.offset))
         return;
@@ -180,7 +180,7 @@ void allow_overlap(Plan *plan, Place output, ElemType output_type, Place input, 
     list_add(plan->graph->module->arena, &output.buffer->overlaps, ((Overlap){input.buffer, lead}));
 }
 
-const char *plan_text(const Plan *plan)
+const char *plan_text(const MemoryPlan *plan)
 {
     Text text = new_text(plan->graph->module->arena);
 

@@ -1,7 +1,7 @@
 /* Where each value of one graph lives. A step is a node's position in the graph.
  *
- * new_plan decides which values share a buffer. The code generator then says which buffers each
- * step touches, since only a kernel knows, and assign_offsets packs them into the arena. */
+ * new_memory_plan decides which values share a buffer. The select stage then says which buffers
+ * each step touches, since only a kernel knows, and assign_offsets packs them into the arena. */
 #ifndef PLAN_PLAN_H
 #define PLAN_PLAN_H
 
@@ -10,6 +10,7 @@
 typedef enum { HOME_ARENA, HOME_INPUT, HOME_OUTPUT, HOME_CONSTANT } Home;
 
 typedef struct Buffer Buffer;
+typedef struct MemoryPlan MemoryPlan;
 
 /* How many bytes before an input an output must start, to share its memory. */
 typedef struct {
@@ -29,7 +30,9 @@ struct Buffer {
     int index;          /* which input or output */
     const Value *value; /* that fills it; NULL for scratch */
     int64_t bytes;
+    MemoryPlan *bodies[2]; /* whose arenas this scratch holds, one at a time */
     bool is_used;
+    bool is_passed;  /* to some kernel */
     int first, last; /* steps */
     LIST(Overlap) overlaps;
     int64_t offset; /* in the arena */
@@ -46,35 +49,35 @@ typedef struct {
     bool writes;
 } Touch;
 
-typedef struct {
+struct MemoryPlan {
     Graph *graph;
     LIST(Touch) touches;
     Table places, needed;
     LIST(Buffer *) buffers;
     int64_t arena_bytes;
-} Plan;
+};
 
 /* Reorders the nodes, those of bodies too, where that lowers the peak of live memory. */
 void schedule(Graph *g, bool io_in_arena);
 
 /* Adds a copy for each output that can't be computed in place. */
-Plan *new_plan(Graph *g, bool io_in_arena);
+MemoryPlan *new_memory_plan(Graph *g, bool io_in_arena);
 /* Whether v is a view that is just a pointer into its source. */
 bool is_alias(const Value *v);
-Place place_of(Plan *plan, const Value *v);
+Place place_of(MemoryPlan *plan, const Value *v);
 /* A value is needed if anything reads its own storage. A view that is read only through its strides
  * is not. */
-void mark_needed(Plan *plan, const Value *v);
-bool is_needed(const Plan *plan, const Value *v);
-Buffer *add_scratch(Plan *plan, int64_t bytes);
-void touch_buffer(Plan *plan, Buffer *buffer, int step, bool writes);
-void allow_overlap(Plan *plan, Place output, ElemType output_type, Place input, ElemType input_type,
-                   Lead lead);
+void mark_needed(MemoryPlan *plan, const Value *v);
+bool is_needed(const MemoryPlan *plan, const Value *v);
+Buffer *add_scratch(MemoryPlan *plan, int64_t bytes);
+void touch_buffer(MemoryPlan *plan, Buffer *buffer, int step, bool writes);
+void allow_overlap(MemoryPlan *plan, Place output, ElemType output_type, Place input,
+                   ElemType input_type, Lead lead);
 
-/* Sets each arena buffer's offset, and arena_bytes. */
-void assign_offsets(Plan *plan, int alignment);
+/* Sets each arena buffer's offset, and arena_bytes, for the bodies' plans too. */
+void assign_offsets(MemoryPlan *plan, int alignment);
 /* Replays the touches, and fails if any reads what another has overwritten. */
-void verify_plan(const Plan *plan);
-const char *plan_text(const Plan *plan);
+void verify_plan(const MemoryPlan *plan);
+const char *plan_text(const MemoryPlan *plan);
 
 #endif

@@ -77,7 +77,7 @@ static int by_step(const void *left, const void *right)
     return a->step != b->step ? (a->step > b->step ? 1 : -1) : a->writes - b->writes;
 }
 
-void verify_plan(const Plan *plan)
+void verify_plan(const MemoryPlan *plan)
 {
     Context *context = plan->graph->module->context;
     Memory memory = {context,

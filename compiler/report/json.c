@@ -40,8 +40,8 @@ static void add_layer(const Summary *s, const LayerSummary *l, cJSON *object)
     cJSON_AddItemToObject(object, "name", name_json(s->arena, l->name));
     cJSON_AddStringToObject(object, "operators", l->operators);
     cJSON_AddItemToObject(object, "output", name_json(s->arena, l->output));
-    cJSON_AddStringToObject(object, "kernel", l->layer->kernel);
-    cJSON_AddBoolToObject(object, "tuned", l->layer->is_tuned);
+    cJSON_AddStringToObject(object, "kernel", l->layer->plan->name);
+    cJSON_AddBoolToObject(object, "tuned", l->layer->plan->is_tuned);
 
     cJSON *reads = cJSON_AddArrayToObject(object, "reads");
     for (int i = 0; i < l->reads.count; i++)
@@ -68,7 +68,7 @@ static const int *layer_numbers(const Summary *s, int steps)
 
 static void add_buffers(const Summary *s, cJSON *array)
 {
-    const Plan *plan = s->program->plan;
+    const MemoryPlan *plan = s->program->plan;
     int steps = plan->graph->nodes.count;
     const int *numbers = layer_numbers(s, steps);
 

@@ -41,7 +41,7 @@ static const char *layer_operators(Arena *arena, const Node *n, int highest)
     Text operators = new_text(arena);
     int count = 0;
 
-    if (n->prim == PRIM_STREAM)
+    if (n->prim == PRIM_FUSED_ROWS)
         return "row by row";
     for (int i = 0; i < n->origins.count && count <= MOST_OPERATORS; i++) {
         const Origin *origin = n->origins.items[i];
@@ -104,7 +104,7 @@ static int lowest_first(const void *left, const void *right)
 }
 
 /* For each step, the bytes that some live buffer covers. An output may lie over its input. */
-static const int64_t *live_bytes_by_step(Arena *arena, const Plan *plan)
+static const int64_t *live_bytes_by_step(Arena *arena, const MemoryPlan *plan)
 {
     int steps = plan->graph->nodes.count;
     int64_t *live = NEW_ARRAY(arena, int64_t, steps), *ends = NEW_ARRAY(arena, int64_t, steps);

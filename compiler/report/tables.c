@@ -18,10 +18,10 @@ static const char *operators_cell(const Summary *s, const LayerSummary *l)
 static const char *kernel_cell(const Summary *s, const LayerSummary *l)
 {
     Prim prim = l->layer->node->prim;
-    bool is_heavy = prim == PRIM_CONV || prim == PRIM_BYTE_CONV || prim == PRIM_MATMUL;
+    bool is_heavy = prim == PRIM_CONV || prim == PRIM_MATMUL;
 
-    return format(s->arena, "%s%s", l->layer->kernel,
-                  is_heavy && !l->layer->is_tuned ? " (not tuned)" : "");
+    return format(s->arena, "%s%s", l->layer->plan->name,
+                  is_heavy && !l->layer->plan->is_tuned ? " (not tuned)" : "");
 }
 
 static void add_ports(const Summary *s, bool is_input, Columns *table)

@@ -6,34 +6,12 @@
 
 #define OX_PRAGMA(words) _Pragma(#words)
 
+/* Shares the next loops, which are nested, among threads. */
 #if defined(_OPENMP)
-#define OX_PARALLEL(threads) OX_PRAGMA(omp parallel for num_threads(threads))
+#define OX_PARALLEL(threads, loops) OX_PRAGMA(omp parallel for collapse(loops) num_threads(threads))
 #else
-#define OX_PARALLEL(threads)
+#define OX_PARALLEL(threads, loops)
 #endif
-
-static inline int ox_is_within(int position, int size)
-{
-    return (unsigned)position < (unsigned)size;
-}
-
-/* Of a window at `start`, the first tap that is not before the input. */
-static inline int ox_first_tap(int start, int dilation)
-{
-    return start < 0 ? (dilation - 1 - start) / dilation : 0;
-}
-
-/* Of a window at `start`, the first tap that is past the input, or `taps`. */
-static inline int ox_end_of_taps(int start, int dilation, int size, int taps)
-{
-    return ox_min_i32(ox_first_tap(start - size, dilation), taps);
-}
-
-static inline int ox_taps_inside(int start, int dilation, int size, int taps)
-{
-    return ox_max_i32(ox_end_of_taps(start, dilation, size, taps) - ox_first_tap(start, dilation),
-                      0);
-}
 
 /* Channels from `first` on, of an input that gives each of its own `repeats` times. */
 OX_INLINE ox_vf ox_vf_load_repeated(const float *p, int first, int repeats, int count)

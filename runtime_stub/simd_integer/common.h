@@ -10,15 +10,6 @@ OX_INLINE int ox_row_of(int pixel, int columns)
     return (int)((unsigned)pixel / (unsigned)columns);
 }
 
-/* How many of a window's taps lie in [low, end). */
-OX_INLINE int ox_taps_within(int start, int size, int dilation, int low, int end)
-{
-    int count = 0;
-    for (int at = start; at < start + size * dilation; at += dilation)
-        count += at >= low && at < end;
-    return count;
-}
-
 OX_INLINE void ox_look_up_each(uint8_t *y, const uint8_t *x, int count, const uint8_t *table)
 {
     for (int i = 0; i < count; i++)

@@ -7,6 +7,7 @@
 #ifndef RUNTIME_STUB_SIMD_INTEGER_PORTABLE_H
 #define RUNTIME_STUB_SIMD_INTEGER_PORTABLE_H
 
+#include "runtime_stub/quantize.h"
 #include "runtime_stub/simd_integer/common.h"
 
 typedef struct {
@@ -38,11 +39,6 @@ OX_INLINE int32_t *ox_sums_lane(ox_sums *sums, int i)
 OX_INLINE int32_t ox_multiply_add(int32_t sum, int32_t a, int32_t b)
 {
     return (int32_t)((uint32_t)sum + (uint32_t)a * (uint32_t)b);
-}
-
-OX_INLINE int32_t ox_clamp(int32_t x, int32_t low, int32_t high)
-{
-    return x < low ? low : x > high ? high : x;
 }
 
 /* Bytes */
@@ -89,7 +85,8 @@ OX_INLINE void ox_vs_store(void *p, ox_vs x, int count)
 OX_INLINE void ox_vs_store_8(void *p, ox_vs x, int count, int is_signed)
 {
     for (int i = 0; i < count; i++)
-        ((uint8_t *)p)[i] = (uint8_t)ox_clamp(x.lanes[i], -128 * is_signed, 255 - 128 * is_signed);
+        ((uint8_t *)p)[i] =
+            (uint8_t)ox_confine(x.lanes[i], -128 * is_signed, 255 - 128 * is_signed);
 }
 
 OX_INLINE ox_vs ox_vs_flip_sign(ox_vs x)
@@ -100,7 +97,7 @@ OX_INLINE ox_vs ox_vs_flip_sign(ox_vs x)
 /* Saturates. */
 OX_INLINE ox_vs ox_vs_add(ox_vs a, ox_vs b)
 {
-    OX_RETURN_BLOCK(ox_clamp(a.lanes[i] + b.lanes[i], -32768, 32767));
+    OX_RETURN_BLOCK(ox_confine(a.lanes[i] + b.lanes[i], -32768, 32767));
 }
 
 OX_INLINE ox_vs ox_vs_min(ox_vs a, ox_vs b)
@@ -117,7 +114,7 @@ OX_INLINE ox_vs ox_vs_max(ox_vs a, ox_vs b)
 OX_INLINE ox_vs ox_vs_join(ox_vi low, ox_vi high)
 {
     ox_sums both = {low, high};
-    OX_RETURN_BLOCK(ox_clamp(*ox_sums_lane(&both, i), -32768, 32767));
+    OX_RETURN_BLOCK(ox_confine(*ox_sums_lane(&both, i), -32768, 32767));
 }
 
 /* Saturates. */

@@ -16,7 +16,7 @@ OX_INLINE void ox_rows_to_lanes(float *lanes, int step, const float *rows, int s
 {
     for (int i = 0; i < length; i += OX_VF_LANES) {
         ox_vf tile[OX_VF_LANES];
-        ox_vf_load_transposed(tile, rows + i, stride, ox_at_most(length - i, OX_VF_LANES), count);
+        ox_vf_load_transposed(tile, rows + i, stride, ox_min_i32(length - i, OX_VF_LANES), count);
         for (int j = 0; j < OX_VF_LANES; j++)
             ox_vf_store(lanes + (i + j) * step, tile[j]);
     }
@@ -28,7 +28,7 @@ OX_INLINE void ox_lanes_to_rows(float *rows, int stride, const float *lanes, int
 {
     ox_vf factor = ox_weight_factor(total);
     for (int i = 0; i < length; i += OX_VF_LANES) {
-        int used = ox_at_most(length - i, OX_VF_LANES);
+        int used = ox_min_i32(length - i, OX_VF_LANES);
         ox_vf tile[OX_VF_LANES];
         for (int j = 0; j < OX_VF_LANES; j++)
             tile[j] = j < used ? ox_vf_mul(ox_vf_load(lanes + (i + j) * step), factor) : factor;
@@ -79,7 +79,7 @@ OX_INLINE void ox_mix_rows(float *mean, const float *weights, const float *rows,
             ox_vf_store(mean + i + v * OX_VF_LANES, ox_vf_mul(sums[v], factor));
     }
     for (int i = wide; i < length; i += OX_VF_LANES) {
-        int used = ox_at_most(length - i, OX_VF_LANES);
+        int used = ox_min_i32(length - i, OX_VF_LANES);
         ox_vf sum = ox_vf_set(0);
         for (int j = 0; j < count; j++)
             sum =

@@ -36,16 +36,11 @@ OX_INLINE ox_vf ox_vf_load_filled(const float *p, int count, float fill)
 /* Long sums go block by block, so that they do not drift. */
 #define OX_SUM_BLOCK(length) ((length) > 1 << 24 ? 65536 : 4096)
 
-OX_INLINE int ox_at_most(int count, int limit)
-{
-    return count < limit ? count : limit;
-}
-
 OX_INLINE float ox_row_add(const float *x, int length)
 {
     ox_vf sum = ox_vf_set(0);
     for (int left = length; left > 0; left -= OX_SUM_BLOCK(length)) {
-        int count = ox_at_most(left, OX_SUM_BLOCK(length));
+        int count = ox_min_i32(left, OX_SUM_BLOCK(length));
         ox_vf part = ox_vf_set(0);
         OX_FOLD_ROW(part, ox_vf_add, ox_vf_add, 0);
         sum = ox_vf_add(sum, part);
@@ -66,7 +61,7 @@ OX_INLINE float ox_row_squares(const float *x, int length, float centre)
 {
     ox_vf sum = ox_vf_set(0);
     for (int left = length; left > 0; left -= OX_SUM_BLOCK(length)) {
-        int count = ox_at_most(left, OX_SUM_BLOCK(length));
+        int count = ox_min_i32(left, OX_SUM_BLOCK(length));
         ox_vf part = ox_vf_set(0);
         OX_FOLD_ROW(part, OX_ADD_SQUARE, ox_vf_add, centre);
         sum = ox_vf_add(sum, part);
@@ -103,7 +98,7 @@ OX_INLINE int ox_row_find(const float *x, int count, float value, float directio
     static const float lanes[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     ox_vf none = ox_vf_set(-0x1p25f), best = none, sign = ox_vf_set(direction);
     for (int i = 0; i < count; i += OX_VF_LANES) {
-        int used = ox_at_most(count - i, OX_VF_LANES);
+        int used = ox_min_i32(count - i, OX_VF_LANES);
         ox_vf some = ox_vf_load_filled(x + i, used, 0);
         ox_vf rank = ox_vf_mul(ox_vf_add(ox_vf_load(lanes), ox_vf_set((float)i)), sign);
         ox_vm is_found =
@@ -127,9 +122,9 @@ OX_INLINE float ox_row_powers(float *powers, const float *x, int length, float l
 {
     ox_vf sum = ox_vf_set(0), shift = ox_vf_set(largest);
     int whole = length - length % OX_VF_LANES;
-    for (int start = 0; start < whole; start += ox_at_most(whole - start, OX_SUM_BLOCK(length))) {
+    for (int start = 0; start < whole; start += ox_min_i32(whole - start, OX_SUM_BLOCK(length))) {
         ox_vf part = ox_vf_set(0);
-        for (int i = start; i < start + ox_at_most(whole - start, OX_SUM_BLOCK(length));
+        for (int i = start; i < start + ox_min_i32(whole - start, OX_SUM_BLOCK(length));
              i += OX_VF_LANES) {
             ox_vf power = ox_vf_exp_flushed(ox_vf_sub(ox_vf_load(x + i), shift));
             part = ox_vf_add(part, power);

@@ -2,10 +2,10 @@
 #include "c/templater.h"
 #include "fuzz.h"
 
-static void echo(void *data, Text *out, const char *const *arguments, int count)
+static void echo(void *data, Text *out, const char *const *arguments)
 {
     (void)data;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; arguments[i]; i++)
         text_line(out, "%s", arguments[i]);
 }
 

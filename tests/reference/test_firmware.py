@@ -244,5 +244,6 @@ class CustomOperatorTest(WorkspaceTest):
         self.assertIn("does not have", self.refusal(*run, "--custom-op", "Other=affine"))
         run += ["--custom-op", "Affine=affine"]
         self.assertIn("--link", self.refusal(*run))
-        self.assertIn("custom operator's function failed", self.refusal(*run, "--link", "affine.c"))
+        run += ["--link", "affine.c"]
+        self.assertIn("custom operator's function failed", self.refusal(*run))
         self.assertIn("different prototypes", self.refusal(*run, "--custom-op", "Neg=affine"))

@@ -178,7 +178,7 @@ class Edges(ModelTest):
     def test_threads_change_no_bit_and_need_no_openmp(self):
         model, feeds = self.large_layers()
         options = ["--target", "x86-avx2", "--threads", "3"]
-        self.assertGreaterEqual(generate(model, options).count("OX_PARALLEL(3)"), 6)
+        self.assertGreaterEqual(generate(model, options).count("OX_PARALLEL(3, "), 6)
         compiler = f"{host_compiler('x86-avx2')} -O1 {STRICT}"
         alone = run_onnxc(model, feeds, [*options, "--cc", compiler])
         shared = run_onnxc(model, feeds, [*options, "--cc", f"{compiler} -fopenmp"])

@@ -265,4 +265,4 @@ class Slices(PassTest):
     def test_readers_of_different_slices(self):
         n = Net()
         y = n.MatMul(n.input(9, 8), n.weights(8, 8))
-        self.check(n, n.Slice(y, [1], [4], [0]), n.Slice(y, [2], [5], [0]), matmul=1)
+        self.check(n, n.Slice(y, [1], [4], [0]), n.Slice(y, [2], [5], [0]), dense=1)

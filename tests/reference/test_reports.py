@@ -61,7 +61,7 @@ class InfoTest(WorkspaceTest):
         self.assertNotIn("not tuned", self.onnxc("info", DIGITS).stdout)
         feeds = {"a": np.ones((4, 4), "i8"), "b": np.ones((4, 4), "i8")}
         model = self.save(make_model([node("MatMul", ["a", "b"], ["y"])], feeds))
-        self.assertIn("matmul_1 (not tuned)", self.onnxc("info", model).stdout)
+        self.assertIn("matmul (not tuned)", self.onnxc("info", model).stdout)
 
     def test_names_stay_text(self):
         feeds = {HOSTILE: self.floats(3)}

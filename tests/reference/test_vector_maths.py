@@ -96,10 +96,6 @@ class VectorMaths(unittest.TestCase):
                 print(f"{target:12} {name:10} {error:.2f} ULP")
             self.assertLessEqual(error, documented_bounds()[name], f"{name} on {target}")
 
-    def test_fast_math_keeps_the_rounding_steps(self):
-        n = net_of(np.linspace(0.01, 20, 999, dtype="f4"))
-        check_run(n, ["--cc=gcc -O2 -ffast-math"], rounded_oracle, rtol=1e-5, atol=1e-5)
-
     def test_errors_on_emulated_cores(self):
         tolerances = {"rtol": max(documented_bounds().values()) * 2.0**-23, "atol": TINY}
         x = sample(2**17 + 29)

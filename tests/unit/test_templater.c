@@ -1,10 +1,10 @@
 #include "c/templater.h"
 #include "fixture.h"
 
-static void bracket(void *data, Text *out, const char *const *arguments, int count)
+static void bracket(void *data, Text *out, const char *const *arguments)
 {
     (void)data;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; arguments[i]; i++)
         text_line(out, "<%s>", arguments[i]);
 }
 

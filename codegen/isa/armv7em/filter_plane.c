@@ -1,9 +1,10 @@
-/* Schedules the products of a depthwise filter for filter_plane_dsp.s.in.
+/* Schedules the products of a depthwise filter for filter_plane.c.in.
  *
  * Taps a, b and c are held as the pairs (a, b) and (b, c). However an output's inputs fall across
  * the plane's words, it then takes two instructions: one for a pair, and one for the tap left. */
 #include <stdlib.h>
 
+#include "isa/armv7em/dsp.h"
 #include "kernels/depthwise/plane.h"
 
 enum {
@@ -34,23 +35,13 @@ typedef struct {
     Pointer inputs;
 } Tile;
 
-static int64_t group_width(const Sweep *s)
-{
-    return s->columns.dilation == 1 ? 3 : 1;
-}
-
-int64_t dsp_tap_groups(const Sweep *s)
-{
-    return s->rows.size * ceil_div(s->columns.size, group_width(s));
-}
-
-bool has_dsp_filter(const Plane *plane)
+static bool has_dsp_filter(const Plane *plane)
 {
     const Sweep *s = &plane->sweep;
 
     return is_fixed(s->rows.outputs) && is_fixed(s->columns.outputs) &&
            max64(s->rows.outputs.constant, s->columns.outputs.constant) <= UINT16_MAX &&
-           dsp_tap_groups(s) <= MOST_GROUPS;
+           tap_groups(s) <= MOST_GROUPS;
 }
 
 static TapGroup tap_group(const Plane *plane, int64_t index)
@@ -151,24 +142,22 @@ static void multiply_group(Tile *t, int64_t index)
 }
 
 /* %call products(outputs, inputs to move on by) */
-static void products(void *data, Text *out, const char *const *arguments, int count)
+static void products(void *data, Text *out, const char *const *arguments)
 {
     Tile tile = {data, out, strtoll(arguments[0], NULL, 10), .inputs = {"r0", 0}};
 
-    (void)count;
-    for (int64_t index = 0; tile.outputs && index < dsp_tap_groups(&tile.plane->sweep); index++)
+    for (int64_t index = 0; tile.outputs && index < tap_groups(&tile.plane->sweep); index++)
         multiply_group(&tile, index);
     move_pointer(out, &tile.inputs, 2 * strtoll(arguments[1], NULL, 10), FIRST_INPUT);
 }
 
 /* %call stores(outputs, elements to move on by) */
-static void stores(void *data, Text *out, const char *const *arguments, int count)
+static void stores(void *data, Text *out, const char *const *arguments)
 {
     const Plane *plane = data;
     int64_t bytes = type_bytes(plane->sweep.output_type, 1);
     Pointer y = {"r2", 0};
 
-    (void)count;
     for (int64_t output = 0; output < strtoll(arguments[0], NULL, 10); output++) {
         int64_t byte = output * plane->y_column_step.constant * bytes;
         const char *address = address_of(out, &y, byte, WIDE_REACH, FIRST_INPUT);
@@ -179,13 +168,13 @@ static void stores(void *data, Text *out, const char *const *arguments, int coun
 }
 
 /* %call push_pairs() leaves group i's two pairs at sp + 8 * i. */
-static void push_pairs(void *data, Text *out, const char *const *arguments, int count)
+static void push_pairs(void *data, Text *out, const char *const *arguments)
 {
     const Plane *plane = data;
     int64_t bytes = type_bytes(plane->weight_type, 1);
 
-    (void)arguments, (void)count;
-    for (int64_t index = dsp_tap_groups(&plane->sweep) - 1; index >= 0; index--) {
+    (void)arguments;
+    for (int64_t index = tap_groups(&plane->sweep) - 1; index >= 0; index--) {
         TapGroup group = tap_group(plane, index);
         if (index && index % GROUPS_PER_STRING == 0)
             text_add(out, "\n");
@@ -198,14 +187,21 @@ static void push_pairs(void *data, Text *out, const char *const *arguments, int 
     }
 }
 
-void set_up_dsp_filter(Kernel *k, const Plane *plane)
+const char *write_dsp_filter(Kernel *k, const Plane *plane)
 {
     int64_t outputs = plane->sweep.columns.outputs.constant, tiles = outputs / plane->outputs;
 
-    kernel_int(k, "GROUPS", dsp_tap_groups(&plane->sweep));
+    if (!has_dsp_filter(plane))
+        return NULL;
+    set_up_dsp_rounding(k);
+    kernel_int(k, "TILE", plane->outputs);
+    kernel_int(k, "OUTPUTS", 1); /* for the twin */
+    kernel_int(k, "HAS_REST", false);
+    kernel_int(k, "GROUPS", tap_groups(&plane->sweep));
     kernel_int(k, "LOOPED_TILES", tiles > 1 ? tiles : 0);
     kernel_int(k, "DONE", outputs > plane->outputs ? tiles * plane->outputs : 0);
     kernel_callback(k, "push_pairs", push_pairs, (void *)plane);
     kernel_callback(k, "products", products, (void *)plane);
     kernel_callback(k, "stores", stores, (void *)plane);
+    return kernel_helper(k, "filter_plane", "isa/armv7em/filter_plane.c.in");
 }

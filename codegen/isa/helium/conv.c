@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "kernel/vector/filters.h"
-#include "kernels/product/scalar/core.h"
 
 enum {
     VECTOR_BYTES = 16,
@@ -15,20 +14,23 @@ enum {
     SMALL_PANEL_FILTERS = 16,
 };
 
-bool is_helium_conv(const Node *n, const void *traits)
-{
-    return is_simd_layer(n, traits) &&
-           most_elements(remove_dim(n->in[IN_WEIGHTS]->shape, 0)) <= MOST_TAPS;
-}
+typedef struct {
+    Bands bands;
+    int64_t pixels, filters; /* of a tile */
+    int64_t lanes, taps;     /* of a vector, and of a patch in whole vectors */
+    int64_t panel;           /* filters whose sums are in memory at once */
+} Patches;
 
-/* [group][tile][vector][filter of the tile][lanes]. With weight zero points, a filter of ones
- * follows in a tile of its own, to total each patch. */
-static Tensor *pack_tiles(Arena *arena, const IntegerLayer *layer, int64_t tile, int64_t lanes)
+/* With weight zero points, a filter of ones follows in a tile of its own, to total each patch. */
+static const Tensor *pack_tiles(const KernelPlan *p)
 {
-    int64_t taps = round_up(layer->taps, lanes), padded = round_up(layer->filters, tile);
+    const Patches *t = p->choices;
+    const IntegerLayer *layer = &t->bands.layer;
+    int64_t tile = t->filters, lanes = t->lanes, taps = t->taps,
+            padded = round_up(layer->filters, tile);
     int64_t bytes = layer->groups * padded * taps;
-    bool has_ones = layer->requantization->weight_zeros != NULL;
-    Tensor *packed = new_tensor(arena, TYPE_INT8, SHAPE(dim(bytes + has_ones * tile * taps)));
+    bool has_ones = layer->weight_zeros != NULL;
+    Tensor *packed = new_tensor(p->arena, TYPE_INT8, SHAPE(dim(bytes + has_ones * tile * taps)));
     int8_t *to = packed->data;
 
     for (int64_t tap = 0; tap < layer->taps; tap += lanes) {
@@ -47,12 +49,11 @@ static Tensor *pack_tiles(Arena *arena, const IntegerLayer *layer, int64_t tile,
 /* The function that multiplies patches of `vectors`. The first few are unrolled. */
 static const char *multiplier_for(Kernel *k, int64_t pixels, int64_t vectors)
 {
-    bool is_small = k->options->goal == GOAL_FLASH;
+    bool is_small = k->plan->goal == GOAL_FLASH;
     int64_t per_turn = is_small ? 1 : LOOP_VECTORS;
     int64_t turns = ceil_div(max64(vectors - (is_small ? 1 : MOST_UNROLLED), 0), per_turn);
     int64_t head = vectors - turns * per_turn;
 
-    set_up_templates(k);
     kernel_int(k, "HEAD", head);
     kernel_int(k, "TURNS", turns);
     kernel_int(k, "PER_TURN", per_turn);
@@ -61,45 +62,56 @@ static const char *multiplier_for(Kernel *k, int64_t pixels, int64_t vectors)
     return kernel_helper(k, "multiply_patches", "isa/helium/multiply.c.in");
 }
 
-static void call_panels(void *panels, Text *out, const char *const *arguments, int count)
+static bool plan_conv(KernelPlan *p)
 {
-    (void)count;
-    render_panels(panels, out, arguments[0]);
-}
+    Patches *t = PLAN_CHOICES(p, Patches);
+    Bands *b = &t->bands;
 
-void write_helium_conv(Kernel *k)
-{
-    IntegerLayer layer = open_integer_layer(k);
-    Bands bands = describe_bands(k, &layer, TYPE_INT8);
-    bool is_single = dim_is(bands.sweep.rows.outputs, 1) && dim_is(bands.sweep.columns.outputs, 1);
+    if (is_depthwise(p->node) || !describe_bands(p, b, TYPE_INT8) || b->layer.taps > MOST_TAPS)
+        return false;
+
+    bool is_single = dim_is(b->sweep.rows.outputs, 1) && dim_is(b->sweep.columns.outputs, 1);
     /* Only the even registers accumulate. Six of them leave enough for the pointers. */
-    int64_t pixels = is_single ? 1 : 3, filters = is_single ? 4 : 2;
-    int64_t lanes = VECTOR_BYTES / type_bytes(bands.type, 1), taps = round_up(layer.taps, lanes);
-    int64_t panel = min64(k->options->goal == GOAL_RAM ? SMALL_PANEL_FILTERS : PANEL_FILTERS,
-                          round_up(layer.filters, block_size(k)));
-    Panels panels = {k, layer.filters, panel};
-
-    bands.is_threaded = false;
-    read_in_place(&bands);
-    choose_band_rows(k, &bands, pixels, pixels);
-    describe_runs(k, &bands);
-    kernel_constant(k, pack_tiles(k->arena, &layer, filters, lanes), "weights");
-    declare_requantization(k, &layer, &bands);
-    kernel_scratch(k, bands.type, pixels * taps, "patches");
-    kernel_scratch(k, TYPE_INT32, pixels * panel, "sums");
-    name_c_variables(k, "patches sums run");
-    kernel_int(k, "TILE", pixels);
-    kernel_int(k, "TILE_FILTERS", filters);
-    kernel_int(k, "HAS_WHOLE_TILES", has_whole_tiles(&bands, pixels));
-    kernel_int(k, "PADDED_TAPS", taps);
-    kernel_int(k, "GROUP_FILTERS", round_up(layer.filters, filters));
-    kernel_int(k, "DOT_LANES", lanes);
-    kernel_int(k, "PANEL", panel);
-    kernel_text(k, "FLIP", !bands.is_staged && staging_offset(&bands) ? "0x80" : "0");
-    kernel_text(k, "multiply", multiplier_for(k, pixels, taps / lanes));
-    kernel_callback(k, "panels", call_panels, &panels);
-
-    int blocks = open_bands(k, &bands);
-    kernel_render(k, "isa/helium/conv.c.in");
-    close_bands(k, blocks);
+    t->pixels = is_single ? 1 : 3;
+    t->filters = is_single ? 4 : 2;
+    t->lanes = VECTOR_BYTES / type_bytes(b->type, 1);
+    t->taps = round_up(b->layer.taps, t->lanes);
+    t->panel = min64(p->goal == GOAL_RAM ? SMALL_PANEL_FILTERS : PANEL_FILTERS,
+                     round_up(b->layer.filters, block_size(p->isa)));
+    p->threads = 1;
+    read_in_place(b);
+    plan_packed(p, TYPE_INT8, b->groups * round_up(b->layer.filters, t->filters) * t->taps,
+                pack_tiles, "weights",
+                format(p->arena, "[group][tile][vector][%" PRId64 " filters][%" PRId64 " taps]",
+                       t->filters, t->lanes));
+    plan_filter_constants(p, b);
+    plan_scratch(p, b->type, t->pixels * t->taps, "patches");
+    plan_scratch(p, TYPE_INT32, t->pixels * t->panel, "sums");
+    plan_bands(p, b, t->pixels, t->pixels);
+    return plan_gain(p, 20, 600);
 }
+
+static void write_conv(Kernel *k)
+{
+    const Patches *t = k->plan->choices;
+    const Bands *b = &t->bands;
+
+    set_run_variables(k, b);
+    set_filter_variables(k, b);
+    name_c_variables(k, "patches sums run");
+    kernel_int(k, "TILE", t->pixels);
+    kernel_int(k, "TILE_FILTERS", t->filters);
+    kernel_int(k, "HAS_WHOLE_TILES", has_whole_tiles(b, t->pixels));
+    kernel_int(k, "PADDED_TAPS", t->taps);
+    kernel_int(k, "GROUP_FILTERS", round_up(b->layer.filters, t->filters));
+    kernel_int(k, "DOT_LANES", t->lanes);
+    kernel_int(k, "PANEL", t->panel);
+    kernel_text(k, "FLIP", !b->is_staged && staging_offset(b) ? "0x80" : "0");
+    kernel_text(k, "multiply", multiplier_for(k, t->pixels, t->taps / t->lanes));
+    write_bands(k, b, "isa/helium/conv.c.in");
+}
+
+const KernelRow helium_kernels[] = {
+    {"conv", PRIM_CONV, plan_conv, write_conv},
+    {0},
+};

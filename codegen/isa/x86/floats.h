@@ -2,7 +2,7 @@
 #ifndef RUNTIME_STUB_FLOAT_X86_H
 #define RUNTIME_STUB_FLOAT_X86_H
 
-#include "runtime_stub/float/f16_hardware.h"
+#include "codegen/isa/neon/floats.h"
 
 /* Left to themselves, compilers move sums between registers and spill the operands. */
 #if OX_VF_NATIVE

@@ -6,28 +6,29 @@
 #ifndef TARGETS_SIMD_INTEGER_BANDS_H
 #define TARGETS_SIMD_INTEGER_BANDS_H
 
-#include "kernel/vector/simd.h"
+#include "kernel/vector/blocks.h"
 
 typedef struct {
-    Sweep sweep;
-    ElemType type;      /* that the kernel computes on */
-    int32_t input_zero; /* what padding reads as, if that is a constant */
-    const char *zero_code;
+    IntegerLayer layer;
+    Sweep sweep;      /* the layer's reads, with as much as possible along the rows */
+    ElemType type;    /* that the kernel computes on */
     int64_t groups;   /* each is staged on its own */
     int64_t channels; /* in a staged pixel */
     int64_t repeats;  /* how many of them each input channel fills */
     bool is_staged;   /* else windows are read where they lie, and an image is one band */
-    bool is_threaded;
+
     int64_t rows;              /* of output, in a whole band */
     Dim row_step, column_step; /* between the pixels that windows read */
 } Bands;
 
-/* Staged bands of one row. `type` is what 8-bit inputs become. */
-Bands describe_bands(Kernel *k, const IntegerLayer *layer, ElemType type);
+/* Does what plan_integer_layer does, and describes staged bands of one row. `type` is what 8-bit
+ * inputs become. */
+bool describe_bands(KernelPlan *p, Bands *b, ElemType type);
 /* Drops the staging, if no window needs it. */
 void read_in_place(Bands *b);
-/* Lengthens the bands to fill the scratch, with at least `least` pixels, in whole `tile`s. */
-void choose_band_rows(const Kernel *k, Bands *b, int64_t least, int64_t tile);
+/* Lengthens the bands to fill the scratch, with at least `least` pixels, in whole `tile`s. Declares
+ * the scratch, and lets the output overwrite the input. */
+void plan_bands(KernelPlan *p, Bands *b, int64_t least, int64_t tile);
 
 /* What converting an input to the bands' type adds to it. */
 int32_t staging_offset(const Bands *b);
@@ -37,18 +38,17 @@ Dim pixel_step(const Bands *b);
 /* Whether `tile` divides the pixels of every band. */
 bool has_whole_tiles(const Bands *b, int64_t tile);
 
-/* Opens the loops over images, bands and groups, and stages the band. Templates then have the
+/* Writes the loops over images, bands and groups, and stages the band. Templates then have the
  * sweep's variables, and:
  *
  *     ${source}, output       pointers to the band's first window and first result
  *     ${rows}, ${group}       its output rows, and its group
  *     ${SOURCE_ROW}, ${SOURCE_COLUMN}, ${OUTPUT_STEP}    elements from one to the next
+ *     ${PIXEL_STEP}, ${ROW_JUMP}    from one window to the next, and more at the end of a row
  *     %call window(name, p)   declares a pointer to the window of the band's p-th pixel
  *     %call copy(to, from, count)    converts inputs to the bands' type
- *     %call parallel(loops)   shares the next loops among threads, if there are any
  *
- * Returns how many blocks to close. */
-int open_bands(Kernel *k, Bands *b);
-void close_bands(Kernel *k, int blocks);
+ * It renders the template at `path` within them. The kernel's choices must start with `b`. */
+void write_bands(Kernel *k, const Bands *b, const char *path);
 
 #endif

@@ -1,6 +1,5 @@
 /* Applying an epilogue to a vector of results, and storing it. */
-#include "kernel/expression.h"
-#include "kernel/vector/kernels.h"
+#include "kernel/vector/vector.h"
 
 static void store_lane_by_lane(Kernel *k, Text *out, const char *index, const char *value,
                                const char *channel, const char *count)
@@ -24,7 +23,7 @@ static void store_whole_vector(Kernel *k, Text *out, const char *index, const ch
 
     for (int i = 0; i < operand_count; i++)
         operands[i] =
-            load_vector(k, out, &k->epilogue_operands[i], epilogue_index(k, i, index, channel),
+            load_vector(k, out, epilogue_operand(k, i), epilogue_index(k, i, index, channel),
                         dim(spread_of(n->in[n->expr_start + i]) != SPREAD_SCALAR), count);
     if (n->expr)
         value = vector_expr_code(k, out, n->expr, operands, value);
@@ -36,7 +35,7 @@ void store_vector_result(Kernel *k, Text *out, const char *index, const char *va
 {
     const Expr *expr = k->node->expr;
 
-    if (vector_traits(k->target)->lanes == 1)
+    if (k->isa->lanes == 1)
         store_result(k, out, index, format(k->arena, "OX_LANE(%s, 0)", value), channel);
     else if (expr && !has_vector_form(expr))
         store_lane_by_lane(k, out, index, value, channel, count);
@@ -44,20 +43,16 @@ void store_vector_result(Kernel *k, Text *out, const char *index, const char *va
         store_whole_vector(k, out, index, value, channel, count);
 }
 
-/* A template says "all lanes" with no count, or with one that equals ${lanes}. */
-static void call_store_vector(void *kernel, Text *out, const char *const *arguments, int count)
+bool has_long_epilogue(const Kernel *k)
 {
-    Kernel *k = kernel;
-    bool is_whole =
-        count < 4 || streq(arguments[3], format(k->arena, "%d", vector_traits(k->target)->lanes));
+    enum { MOST_REPEATED_STEPS = 10 };
+    const Expr *expr = k->node->expr;
 
-    store_vector_result(k, out, arguments[0], arguments[1], count > 2 ? arguments[2] : NULL,
-                        is_whole ? NULL : arguments[3]);
-}
-
-void kernel_vector_result(Kernel *k)
-{
-    kernel_result(k);
-    kernel_int(k, "lanes", vector_traits(k->target)->lanes);
-    kernel_callback(k, "store_vector", call_store_vector, k);
+    if (k->plan->goal == GOAL_FLASH)
+        return true;
+    for (int i = 0; expr && i < expr->count; i++)
+        if (scalar_info(expr->items[i].op)->is_costly && expr->items[i].op != S_DIV)
+            return true;
+    return expr &&
+           (expr->count > MOST_REPEATED_STEPS || (k->isa->lanes > 1 && !has_vector_form(expr)));
 }

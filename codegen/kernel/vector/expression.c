@@ -2,8 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernel/expression.h"
-#include "kernel/vector/kernels.h"
+#include "kernel/vector/vector.h"
 
 enum { LONGEST_INLINED = 40 };
 

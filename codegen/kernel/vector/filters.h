@@ -7,25 +7,19 @@
 /* A window as stretches of inputs that lie side by side. */
 typedef struct {
     int64_t count, length;
+    int64_t columns; /* runs to a row of the window */
 } Runs;
 
-/* Also sets ${RUNS}, ${RUN}, and ${RUN_START}, where the one that C's `run` numbers starts. */
-Runs describe_runs(Kernel *k, const Bands *b);
+Runs describe_runs(const Bands *b);
+/* Sets ${RUNS}, ${RUN}, and ${RUN_START}, where the one that C's `run` numbers starts. */
+void set_run_variables(Kernel *k, const Bands *b);
 
-/* Declares `bias`, `multipliers`, and `weight_shifts`, the weights' zero points negated. Each of
- * the bands' groups has ${PADDED_FILTERS} entries, which repeat after its ${FILTERS} to fill a
- * block. Also sets ${IS_REQUANTIZED}, ${HAS_WEIGHT_ZEROS}, and the variables of the store.
- *
- * A byte_conv has an epilogue, not multipliers, and a bias for each unit of its zero point. */
-void declare_requantization(Kernel *k, const IntegerLayer *layer, const Bands *b);
-
-typedef struct {
-    Kernel *kernel;
-    int64_t filters, width;
-} Panels;
-
-/* Renders a template for a group's whole panels, and again for a narrower last one. It takes the
- * filters from ${FIRST} to ${END}, ${WIDTH} at a time. */
-void render_panels(const Panels *panels, Text *out, const char *path);
+/* Declares what the layer needs of `bias`, `multipliers`, and `weight_shifts`, which are the
+ * weights' zero points negated. Each of the bands' groups has ${PADDED_FILTERS} entries, which
+ * repeat after its
+ * ${FILTERS} to fill a block. For a general epilogue, `bias` has the corrections. */
+void plan_filter_constants(KernelPlan *p, const Bands *b);
+/* Sets those, ${IS_REQUANTIZED}, ${HAS_WEIGHT_ZEROS}, and the block's variables. */
+void set_filter_variables(Kernel *k, const Bands *b);
 
 #endif

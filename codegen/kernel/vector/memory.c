@@ -1,5 +1,5 @@
 /* Loading and storing vectors of any type. */
-#include "kernel/vector/kernels.h"
+#include "kernel/vector/vector.h"
 
 /* The types that widen to an ox_vi as they are loaded, each with the suffix of its load. */
 static const char *load_suffix(ElemType type)
@@ -29,11 +29,6 @@ const char *broadcast_code(Arena *arena, ElemType type, const char *scalar)
     return format(arena, "%s_set(%s)", vector_type(type), scalar);
 }
 
-const char *address_code(const Kernel *k, const Operand *operand, const char *index)
-{
-    return streq(index, "0") ? operand->name : format(k->arena, "&%s[%s]", operand->name, index);
-}
-
 const char *declare_lanes(Kernel *k, Text *out, ElemType type)
 {
     const char *name = format(k->arena, "lanes%d", k->temporaries++);
@@ -42,13 +37,18 @@ const char *declare_lanes(Kernel *k, Text *out, ElemType type)
     return name;
 }
 
-static const char *load_floats(Kernel *k, const char *pointer, Dim stride, const char *count)
+static const char *load_floats(const Kernel *k, const char *pointer, Dim stride, const char *count)
 {
     if (!dim_is(stride, 1))
         return format(k->arena, "ox_vf_load_strided(%s, %s, %s)", pointer, size_code(k, stride),
                       count ? count : "OX_VF_LANES");
     return count ? format(k->arena, "ox_vf_load_part(%s, %s)", pointer, count)
                  : format(k->arena, "ox_vf_load(%s)", pointer);
+}
+
+const char *load_floats_at(const Kernel *k, const char *array, const char *index, const char *count)
+{
+    return load_floats(k, address_code(k, &(Operand){.name = array}, index), dim(1), count);
 }
 
 const char *load_vector(Kernel *k, Text *out, const Operand *operand, const char *index, Dim stride,

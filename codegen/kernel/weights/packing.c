@@ -20,10 +20,10 @@ static uint32_t stored_code(const Weights *w, int64_t index)
 }
 
 /* Codes of under a byte share it with the same lane of the next vectors. */
-static void pack_row(const Kernel *k, const Weights *w, Tensor *packed, int64_t start,
+static void pack_row(const KernelPlan *plan, const Weights *w, Tensor *packed, int64_t start,
                      int64_t first, int64_t count)
 {
-    int64_t lanes = lanes_of(k), sharing = vectors_per_load(w);
+    int64_t lanes = plan->isa->lanes, sharing = vectors_per_load(w);
     int64_t step = w->matrices.is_depth_last ? w->matrices.depth : 1;
     int bits = w->decoder->bits;
 
@@ -39,66 +39,19 @@ static void pack_row(const Kernel *k, const Weights *w, Tensor *packed, int64_t 
     }
 }
 
-static void pack_codes(Kernel *k, Weights *w, int vectors)
+void fold_weights(Weights *w, int fold)
 {
-    const Matrices *m = &w->matrices;
-    int64_t lanes = lanes_of(k), width = vectors * lanes, at = 0;
-
-    w->matrix_size = m->depth * panel_stride(k, w, (int)ceil_div(m->columns, lanes)).constant;
-
-    Tensor *packed = new_tensor(k->arena, w->decoder->type, SHAPE(dim(m->count * w->matrix_size)));
-    for (int64_t matrix = 0; matrix < m->count; matrix++) {
-        for (int64_t column = 0; column < m->columns; column += width) {
-            int64_t count = min64(width, m->columns - column);
-            int64_t stride = panel_stride(k, w, (int)ceil_div(count, lanes)).constant;
-            for (int64_t row = 0; row < m->depth; row++, at += stride)
-                pack_row(k, w, packed, at, source_index(m, matrix, row, column), count);
-        }
-    }
-    kernel_constant(k, packed, w->name);
-}
-
-static int64_t first_row_of_block(const Weights *w, int64_t block)
-{
-    int64_t per_run = w->block ? ceil_div(w->matrices.run, w->block) : 1;
-
-    return block / per_run * w->matrices.run + block % per_run * w->block;
-}
-
-static void pack_factors(Kernel *k, const Weights *w, const Factors *factors)
-{
-    const Matrices *m = &w->matrices;
-    bool is_scale = factors == &w->scales;
-    const Tensor *source = is_scale ? w->source.scales : w->source.zeros;
-    int64_t blocks = block_count(w, factors), count = m->count * blocks * factors->width;
-    Tensor *table = new_tensor(k->arena, TYPE_FLOAT32, SHAPE(dim(count)));
-
-    for (int64_t i = 0; i < count; i++) {
-        int64_t row = i / factors->width;
-        int64_t column = min64(i % factors->width * factors->column_block, m->columns - 1);
-        int64_t from = source_index(m, row / blocks, first_row_of_block(w, row % blocks), column);
-        double factor = source ? tensor_number(source, from) : is_scale;
-        set_number(table, i,
-                   is_scale ? factor * w->unit : (factor - (double)w->code_shift) / w->unit);
-    }
-    kernel_constant(k, table, factors->name);
-}
-
-static void pack_table(Kernel *k, ElemType type)
-{
-    int count = 1 << type_bits(type);
-    Tensor *table = new_tensor(k->arena, TYPE_FLOAT32, SHAPE(dim(count)));
-
-    for (int code = 0; code < count; code++)
-        set_number(table, code, load_scalar(type, &(uint8_t){(uint8_t)code}, 0).f);
-    kernel_constant(k, table, "table");
-}
-
-void fold_weights(Arena *arena, Weights *w, int fold)
-{
-    const Matrices from = w->matrices;
+    Matrices from = w->unfolded = w->matrices;
     int64_t run = ceil_div(from.run, fold);
-    const Matrices to = {from.count, from.depth / from.run * run, from.columns * fold, run, false};
+
+    w->matrices =
+        (Matrices){from.count, from.depth / from.run * run, from.columns * fold, run, false};
+}
+
+static const Tensor *folded_codes(Arena *arena, const Weights *w)
+{
+    const Matrices from = w->unfolded, to = w->matrices;
+    int64_t run = to.run, fold = to.columns / from.columns;
     Tensor *folded = new_tensor(arena, TYPE_FLOAT32, SHAPE(dim(to.count * to.depth * to.columns)));
 
     for (int64_t matrix = 0; matrix < from.count; matrix++) {
@@ -111,16 +64,83 @@ void fold_weights(Arena *arena, Weights *w, int fold)
                     tensor_number(w->source.codes, source_index(&from, matrix, row, column)));
         }
     }
-    *w = float_weights(folded, to);
+    return folded;
 }
 
-void pack_weights(Kernel *k, Weights *w, int vectors)
+const Tensor *pack_codes(const KernelPlan *plan, const Weights *given)
 {
-    pack_codes(k, w, vectors);
+    Weights weights = *given, *w = &weights;
+    const Matrices *m = &w->matrices;
+    int64_t lanes = plan->isa->lanes, width = w->panel_vectors * lanes, at = 0;
+
+    Tensor *packed =
+        new_tensor(plan->arena, w->decoder->type, SHAPE(dim(m->count * w->matrix_size)));
+    if (w->unfolded.count)
+        w->source.codes = folded_codes(plan->arena, w);
+    for (int64_t matrix = 0; matrix < m->count; matrix++) {
+        for (int64_t column = 0; column < m->columns; column += width) {
+            int64_t count = min64(width, m->columns - column);
+            int64_t stride = panel_stride(plan->isa, w, (int)ceil_div(count, lanes)).constant;
+            for (int64_t row = 0; row < m->depth; row++, at += stride)
+                pack_row(plan, w, packed, at, source_index(m, matrix, row, column), count);
+        }
+    }
+    return packed;
+}
+
+static int64_t first_row_of_block(const Weights *w, int64_t block)
+{
+    int64_t per_run = w->block ? ceil_div(w->matrices.run, w->block) : 1;
+
+    return block / per_run * w->matrices.run + block % per_run * w->block;
+}
+
+static void pack_factors(KernelPlan *plan, const Weights *w, const Factors *factors)
+{
+    const Matrices *m = &w->matrices;
+    bool is_scale = factors == &w->scales;
+    const Tensor *source = is_scale ? w->source.scales : w->source.zeros;
+    int64_t blocks = block_count(w, factors), count = m->count * blocks * factors->width;
+    Tensor *table = new_tensor(plan->arena, TYPE_FLOAT32, SHAPE(dim(count)));
+
+    for (int64_t i = 0; i < count; i++) {
+        int64_t row = i / factors->width;
+        int64_t column = min64(i % factors->width * factors->column_block, m->columns - 1);
+        int64_t from = source_index(m, row / blocks, first_row_of_block(w, row % blocks), column);
+        double factor = source ? tensor_number(source, from) : is_scale;
+        set_number(table, i,
+                   is_scale ? factor * w->unit : (factor - (double)w->code_shift) / w->unit);
+    }
+    plan_constant(plan, table, factors->name, "[matrix][block of rows][block of columns]");
+}
+
+static void pack_table(KernelPlan *plan, ElemType type)
+{
+    int count = 1 << type_bits(type);
+    Tensor *table = new_tensor(plan->arena, TYPE_FLOAT32, SHAPE(dim(count)));
+
+    for (int code = 0; code < count; code++)
+        set_number(table, code, load_scalar(type, &(uint8_t){(uint8_t)code}, 0).f);
+    plan_constant(plan, table, "table", "The value of each code");
+}
+
+void plan_weights(KernelPlan *plan, Weights *w, int vectors, Packer pack)
+{
+    const Matrices *m = &w->matrices;
+
+    if (!w->is_packed)
+        return;
+    w->panel_vectors = vectors;
+    w->matrix_size =
+        m->depth * panel_stride(plan->isa, w, (int)ceil_div(m->columns, plan->isa->lanes)).constant;
+    plan_packed(plan, w->decoder->type, m->count * w->matrix_size, pack, w->name,
+                format(plan->arena, "%s[panel][%" PRId64 " rows][up to %d columns], %d bits each",
+                       m->count > 1 ? "[matrix]" : "", m->depth, vectors * plan->isa->lanes,
+                       w->decoder->bits));
     if (is_looked_up(w))
-        pack_table(k, w->source.codes->type);
+        pack_table(plan, w->source.codes->type);
     if (w->zeros.name)
-        pack_factors(k, w, &w->zeros);
+        pack_factors(plan, w, &w->zeros);
     if (w->scales.name)
-        pack_factors(k, w, &w->scales);
+        pack_factors(plan, w, &w->scales);
 }

@@ -2,7 +2,7 @@
 #ifndef TARGETS_FLOAT_STORED_WEIGHTS_H
 #define TARGETS_FLOAT_STORED_WEIGHTS_H
 
-#include "ir/graph.h"
+#include "ir/known.h"
 
 /* Each weight is (code - zero) * scale. All three tensors have the weights' shape. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* Chooses how weights are stored, and writes the code that decodes them. */
-#include <math.h>
-
 #include "kernel/weights/weights.h"
+
+#include <math.h>
 
 enum { F32, BF16, F16, FINITE_F16, E4M3, E5M2, I16, I8, I4, I2, TABLE8, TABLE4 };
 
@@ -48,10 +48,10 @@ static bool is_within(const StoredWeights *w, double limit)
     return true;
 }
 
-static int float_decoder(const Kernel *k, Weights *w)
+static int float_decoder(const KernelPlan *plan, Weights *w)
 {
     ElemType type = w->source.codes->type;
-    bool is_table_quicker = lanes_of(k) == 1 && type_bits(type) == 8;
+    bool is_table_quicker = plan->isa->lanes == 1 && type_bits(type) == 8;
 
     for (int i = 0; i < COUNT_OF(quick_floats) && !is_table_quicker; i++) {
         if (quick_floats[i].type == type &&
@@ -80,7 +80,7 @@ static bool is_all(const Tensor *factors, double number, double otherwise)
 }
 
 /* Finds the blocks within which the factors do not change, and narrows w->block to suit. */
-static Factors find_blocks(const Kernel *k, Weights *w, const Tensor *t, const char *name)
+static Factors find_blocks(const KernelPlan *plan, Weights *w, const Tensor *t, const char *name)
 {
     const Matrices *m = &w->matrices;
     int64_t down = m->is_depth_last ? 1 : m->columns, across = m->is_depth_last ? m->depth : 1;
@@ -97,27 +97,27 @@ static Factors find_blocks(const Kernel *k, Weights *w, const Tensor *t, const c
             factors.column_block = common_divisor(factors.column_block, column);
     }
     if (!factors.column_block)
-        factors.column_block = round_up(m->columns, lanes_of(k));
-    if (factors.column_block % lanes_of(k))
+        factors.column_block = round_up(m->columns, plan->isa->lanes);
+    if (factors.column_block % plan->isa->lanes)
         factors.column_block = 1;
-    factors.width = ceil_div(round_up(m->columns, lanes_of(k)), factors.column_block);
+    factors.width = ceil_div(round_up(m->columns, plan->isa->lanes), factors.column_block);
     return factors;
 }
 
-static void plan_factors(const Kernel *k, Weights *w)
+static void plan_factors(const KernelPlan *plan, Weights *w)
 {
     const StoredWeights *source = &w->source;
 
     if (!is_all(source->zeros, (double)w->code_shift, 0))
-        w->zeros = find_blocks(k, w, source->zeros, "zeros");
+        w->zeros = find_blocks(plan, w, source->zeros, "zeros");
     if (!is_all(source->scales, 1 / w->unit, 1))
-        w->scales = find_blocks(k, w, source->scales, "scales");
+        w->scales = find_blocks(plan, w, source->scales, "scales");
     if (!w->block && (w->zeros.is_blocked || w->scales.is_blocked))
         w->block = w->matrices.run;
     w->scales_sums = w->scales.name && !w->scales.is_blocked && !source->rounding;
 }
 
-bool find_weights(Kernel *k, const Value *v, Matrices matrices, Weights *w)
+bool find_weights(const KernelPlan *plan, const Value *v, Matrices matrices, Weights *w)
 {
     StoredWeights source = stored_weights(v);
 
@@ -128,8 +128,9 @@ bool find_weights(Kernel *k, const Value *v, Matrices matrices, Weights *w)
         !is_within(&source, source.rounding == TYPE_FLOAT16 ? LARGEST_F16 : 1e30))
         return false;
     *w = (Weights){"weights", .matrices = matrices, .is_packed = true, .source = source, .unit = 1};
-    w->decoder = &decoders[is_float(source.codes->type) ? float_decoder(k, w) : integer_decoder(w)];
-    plan_factors(k, w);
+    w->decoder =
+        &decoders[is_float(source.codes->type) ? float_decoder(plan, w) : integer_decoder(w)];
+    plan_factors(plan, w);
     return true;
 }
 
@@ -148,6 +149,38 @@ Weights run_time_weights(const char *name, Dim row_stride)
     return (Weights){name, &decoders[F32], .row_stride = row_stride};
 }
 
+Weights plan_filters(KernelPlan *plan, int64_t groups, int64_t run)
+{
+    const Value *filters = plan->node->in[IN_WEIGHTS];
+    Dim count = filters->shape.dims[0];
+    int64_t depth = most_elements(remove_dim(filters->shape, 0));
+    Weights weights;
+
+    if (find_weights(plan, filters, (Matrices){groups, depth, count.constant / groups, run, true},
+                     &weights))
+        return weights;
+    plan_strided(plan, filters, "filters");
+    plan_scratch(plan, TYPE_FLOAT32, most_elements(filters->shape), "weights");
+    return run_time_weights("weights", count);
+}
+
+void write_filters(Kernel *k, const Weights *w)
+{
+    if (w->is_packed)
+        return;
+
+    Shape shape = k->node->in[IN_WEIGHTS]->shape;
+    Operand filters = kernel_operand(k, "filters");
+    Access transposed = dense_access(shape);
+    for (int axis = 0; axis < shape.rank; axis++)
+        transposed.strides[axis] = axis ? dim_mul(transposed.strides[axis], shape.dims[0]) : dim(1);
+
+    Loops loops = open_loops(k, shape, "i");
+    text_line(&k->body, "weights[%s] = %s;", index_code(k, &loops, &transposed),
+              element_at(k, &loops, &filters));
+    close_loops(k, &loops);
+}
+
 bool is_plain(const Weights *w)
 {
     return w->is_packed && w->decoder == &decoders[F32] && !w->zeros.name && !w->scales.name &&
@@ -164,9 +197,9 @@ int vectors_per_load(const Weights *w)
     return type_bits(w->decoder->type) / w->decoder->bits;
 }
 
-Dim panel_stride(const Kernel *k, const Weights *w, int vectors)
+Dim panel_stride(const Isa *isa, const Weights *w, int vectors)
 {
-    return w->is_packed ? dim(ceil_div(vectors, vectors_per_load(w)) * lanes_of(k)) : w->row_stride;
+    return w->is_packed ? dim(ceil_div(vectors, vectors_per_load(w)) * isa->lanes) : w->row_stride;
 }
 
 int64_t block_count(const Weights *w, const Factors *factors)

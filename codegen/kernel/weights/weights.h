@@ -5,8 +5,8 @@
 #ifndef TARGETS_FLOAT_WEIGHTS_H
 #define TARGETS_FLOAT_WEIGHTS_H
 
+#include "kernel/vector/vector.h"
 #include "kernel/weights/stored.h"
-#include "kernels/product/float/family.h"
 
 typedef struct {
     int64_t count, depth, columns;
@@ -35,6 +35,8 @@ typedef struct {
     const char *name;
     const Decoder *decoder;
     Matrices matrices;
+    Matrices unfolded;   /* as the source has them, if they are folded; else all zero */
+    int panel_vectors;   /* side by side in a panel */
     int64_t matrix_size; /* once packed, in the array's elements */
     Dim row_stride;      /* of run-time weights, which are not packed */
     bool is_packed;
@@ -48,24 +50,30 @@ typedef struct {
 } Weights;
 
 /* Returns false if v is not constant, or can't be decoded. */
-bool find_weights(Kernel *k, const Value *v, Matrices matrices, Weights *w);
+bool find_weights(const KernelPlan *plan, const Value *v, Matrices matrices, Weights *w);
 Weights float_weights(const Tensor *t, Matrices matrices);
 Weights run_time_weights(const char *name, Dim row_stride);
 
 /* Whether they are float constants that need no decoding. */
 bool is_plain(const Weights *w);
 /* Puts each `fold` rows of plain weights side by side, column by column. Zeros pad each run. */
-void fold_weights(Arena *arena, Weights *w, int fold);
+void fold_weights(Weights *w, int fold);
 /* Declares the kernel's constants. Panels hold `vectors`, a multiple of vectors_per_load unless one
  * panel holds all. */
-void pack_weights(Kernel *k, Weights *w, int vectors);
+void plan_weights(KernelPlan *plan, Weights *w, int vectors, Packer pack);
+/* What that Packer returns. */
+const Tensor *pack_codes(const KernelPlan *plan, const Weights *w);
+/* A convolution's filters as `groups` matrices. Run-time ones are to be transposed into scratch. */
+Weights plan_filters(KernelPlan *plan, int64_t groups, int64_t run);
+/* Does that transposing, if there is any. */
+void write_filters(Kernel *k, const Weights *w);
 int vectors_per_load(const Weights *w);
 /* Whether codes index a table of their values. */
 bool is_looked_up(const Weights *w);
 /* The rows of factors that each matrix has. */
 int64_t block_count(const Weights *w, const Factors *factors);
 /* The distance between the rows of a panel. */
-Dim panel_stride(const Kernel *k, const Weights *w, int vectors);
+Dim panel_stride(const Isa *isa, const Weights *w, int vectors);
 
 /* Where a vector of weights lies; all are C. */
 typedef struct {

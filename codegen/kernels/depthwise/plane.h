@@ -3,21 +3,27 @@
 #ifndef TARGETS_INTEGER_PLANE_H
 #define TARGETS_INTEGER_PLANE_H
 
-#include "kernels/product/scalar/core.h"
+#include "kernel/integer_layer.h"
 
-typedef struct {
+struct Plane {
+    IntegerLayer layer;
     Sweep sweep; /* with rows and columns swapped, if the tiles fit better that way */
     bool is_transposed;
     Dim y_row_step, y_column_step;
     ElemType type, weight_type;
     int64_t pitch;   /* from one row of the plane to the next */
     int64_t outputs; /* of a row that are summed together */
-} Plane;
+};
 
-/* The DSP code takes the taps of a row three at a time, or singly if they are not adjacent. */
-int64_t dsp_tap_groups(const Sweep *sweep);
-bool has_dsp_filter(const Plane *plane);
-/* Sets up what filter_plane_dsp.s.in calls. */
-void set_up_dsp_filter(Kernel *k, const Plane *plane);
+/* With pairs of slots, the taps of a row go three at a time, or singly if they are not adjacent. */
+static inline int64_t group_width(const Sweep *s)
+{
+    return s->columns.dilation == 1 ? 3 : 1;
+}
+
+static inline int64_t tap_groups(const Sweep *s)
+{
+    return s->rows.size * ceil_div(s->columns.size, group_width(s));
+}
 
 #endif

@@ -1,33 +1,34 @@
 /* Depthwise convolutions: a block of channels in each vector, for a few neighbouring pixels. */
-#include <stdlib.h>
 
 #include "kernel/vector/filters.h"
 
 enum { MOST_UNROLLED_COLUMNS = 7 };
 
-bool is_simd_depthwise(const Node *n, const void *traits)
-{
-    return is_simd_layer(n, traits) && is_depthwise(n);
-}
-
 /* How many neighbouring pixels can pass for one, to fill a block. */
 static int64_t pixels_per_block(const Kernel *k, const Bands *b)
 {
-    const LayerAxis *columns = &b->sweep.columns;
-    int64_t count = block_size(k) / b->channels;
+    const SweepAxis *columns = &b->sweep.columns;
+    int64_t count = block_size(k->isa) / b->channels;
 
-    return count * b->channels == block_size(k) && columns->stride == 1 &&
+    return count * b->channels == block_size(k->isa) && columns->stride == 1 &&
                    dim_is(dim_mod(columns->outputs, dim(count)), 0)
                ? count
                : 1;
 }
 
-/* [block][tap][channel], less their zero points. The channels repeat to fill the last block. */
-static Tensor *pack_blocks(const Kernel *k, const IntegerLayer *layer, ElemType type)
+static ElemType weight_type(const Isa *isa, const Bands *b)
 {
-    int64_t block = block_size(k), channels = layer->groups * layer->filters;
+    return b->layer.weight_zeros ? TYPE_INT16 : isa->simd.depthwise_type;
+}
+
+/* The channels repeat to fill the last block. */
+static const Tensor *pack_blocks(const KernelPlan *p)
+{
+    const Bands *b = p->choices;
+    const IntegerLayer *layer = &b->layer;
+    int64_t block = block_size(p->isa), channels = b->channels;
     int64_t padded = round_up(channels, block);
-    Tensor *packed = new_tensor(k->arena, type, SHAPE(dim(padded * layer->taps)));
+    Tensor *packed = new_tensor(p->arena, weight_type(p->isa, b), SHAPE(dim(padded * layer->taps)));
 
     for (int64_t c = 0; c < padded; c++)
         for (int64_t tap = 0; tap < layer->taps; tap++)
@@ -46,38 +47,46 @@ static int64_t last_tile(const Bands *b, bool runs_down, int64_t joined, int64_t
     return length.constant / joined % tile;
 }
 
-static void call_tiles(void *kernel, Text *out, const char *const *arguments, int count)
+static int64_t tile_pixels(const KernelPlan *p)
 {
-    (void)count;
-    kernel_int(kernel, "TILE", strtol(arguments[0], NULL, 10));
-    kernel_render_into(kernel, "kernels/depthwise/simd_tiles.c.in", out);
+    return p->goal == GOAL_FLASH ? 1 : p->isa->simd.depthwise_pixels;
 }
 
-void write_simd_depthwise(Kernel *k)
+static bool plan_depthwise(KernelPlan *p)
 {
-    const SimdTraits *traits = k->traits;
-    IntegerLayer layer = open_integer_layer(k);
-    Bands bands = describe_bands(k, &layer, traits->depthwise_type);
-    ElemType weight_type = layer.requantization->weight_zeros ? TYPE_INT16 : traits->depthwise_type;
-    int64_t tile = k->options->goal == GOAL_FLASH ? 1 : traits->depthwise_pixels;
-    int64_t joined = pixels_per_block(k, &bands);
-    bool runs_down = dim_is(bands.sweep.columns.outputs, 1);
+    Bands *b = PLAN_CHOICES(p, Bands);
 
-    choose_band_rows(k, &bands, 1, runs_down ? tile : 1);
-    kernel_constant(k, pack_blocks(k, &layer, weight_type), "weights");
-    declare_requantization(k, &layer, &bands);
+    if (!is_depthwise(p->node) || !describe_bands(p, b, p->isa->simd.depthwise_type) ||
+        !b->layer.rounding)
+        return false;
+    plan_packed(p, weight_type(p->isa, b), b->channels * b->layer.taps, pack_blocks, "weights",
+                format(p->arena, "[block][tap][%" PRId64 " channels], less their zero points",
+                       block_size(p->isa)));
+    plan_filter_constants(p, b);
+    plan_bands(p, b, 1, dim_is(b->sweep.columns.outputs, 1) ? tile_pixels(p) : 1);
+    return plan_gain(p, 4.0 * p->isa->lanes, 500);
+}
+
+static void write_depthwise(Kernel *k)
+{
+    const Bands *b = k->plan->choices;
+    int64_t tile = tile_pixels(k->plan), joined = pixels_per_block(k, b);
+    bool runs_down = dim_is(b->sweep.columns.outputs, 1);
+
+    set_filter_variables(k, b);
     name_c_variables(k, "tap result");
-    kernel_int(k, "HAS_WIDE_INPUTS", bands.type == TYPE_INT16);
-    kernel_int(k, "HAS_WIDE_WEIGHTS", weight_type == TYPE_INT16);
+    kernel_int(k, "HAS_WIDE_INPUTS", b->type == TYPE_INT16);
+    kernel_int(k, "HAS_WIDE_WEIGHTS", weight_type(k->isa, b) == TYPE_INT16);
     kernel_int(k, "UNROLLED",
-               bands.sweep.columns.size <= MOST_UNROLLED_COLUMNS ? bands.sweep.columns.size : 1);
+               b->sweep.columns.size <= MOST_UNROLLED_COLUMNS ? b->sweep.columns.size : 1);
     kernel_int(k, "RUNS_DOWN", runs_down);
     kernel_int(k, "JOINED", joined);
     kernel_int(k, "WHOLE_TILE", tile);
-    kernel_int(k, "LAST_TILE", last_tile(&bands, runs_down, joined, tile));
-    kernel_callback(k, "tiles", call_tiles, k);
-
-    int blocks = open_bands(k, &bands);
-    kernel_render(k, "kernels/depthwise/simd.c.in");
-    close_bands(k, blocks);
+    kernel_int(k, "LAST_TILE", last_tile(b, runs_down, joined, tile));
+    write_bands(k, b, "kernels/depthwise/simd.c.in");
 }
+
+const KernelRow simd_depthwise_kernels[] = {
+    {"depthwise", PRIM_CONV, plan_depthwise, write_depthwise},
+    {0},
+};

@@ -4,11 +4,12 @@
 #define TARGETS_FLOAT_SLIDING_H
 
 #include "kernel/weights/weights.h"
+#include "kernel/windows.h"
 
 typedef struct {
     Kernel *kernel;
-    WindowAxis down, across;
-    Dim images, height, width, channels; /* of the input */
+    SweepAxis down, across;
+    Dim images, channels; /* of the input */
     int64_t multiplier;
     const Weights *weights; /* NULL for a pool */
     const char *line;       /* C for the output row, among those of all images */
@@ -23,7 +24,7 @@ typedef struct {
 } Strip;
 
 /* C for where the window of output `position` starts. */
-const char *window_start(const Kernel *k, const WindowAxis *axis, const char *position);
+const char *window_start(const Kernel *k, const SweepAxis *axis, const char *position);
 /* The strip at output column `ox`, whose windows start at row `top`, for all channels. */
 void write_strip(const Sliding *s, Strip strip, const char *ox);
 

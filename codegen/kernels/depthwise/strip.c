@@ -18,7 +18,7 @@ static Dim output_channels(const Sliding *s)
 
 static const char *channel_code(const Piece *p, int j)
 {
-    return plus(p->kernel, p->channel, dim((int64_t)j * lanes_of(p->kernel)));
+    return plus(p->kernel, p->channel, dim((int64_t)j * p->kernel->isa->lanes));
 }
 
 static const char *lanes_code(const Piece *p, int j)
@@ -50,7 +50,7 @@ static void declare_weight(const Piece *p, const char *name, const char *kx, int
     const char *tap = sum_of(k, times(k, "ky", dim(p->sliding->across.size)), kx);
     WeightPlace at = {"0", tap, channel_code(p, j)};
     Dim stride =
-        panel_stride(k, w, (int)ceil_div(output_channels(p->sliding).constant, lanes_of(k)));
+        panel_stride(k->isa, w, (int)ceil_div(output_channels(p->sliding).constant, k->isa->lanes));
     WeightVector vector = {"weights",
                            times(k, tap, stride),
                            at.column,
@@ -88,30 +88,19 @@ static void declare_sums(const Piece *p)
     }
 }
 
-static const char *taps_code(const Kernel *k, const char *function, const WindowAxis *axis,
-                             Dim size, const char *start)
-{
-    return format(k->arena, "%s(%s, %" PRId64 ", %s, %" PRId64 ")", function, start, axis->dilation,
-                  size_code(k, size), axis->size);
-}
-
 /* A loop over the taps that fall inside. `start` is NULL if all do. */
-static void open_taps(Kernel *k, const char *tap, const WindowAxis *axis, Dim size,
-                      const char *start)
+static void open_taps(Kernel *k, const char *tap, const SweepAxis *axis, const char *start)
 {
-    if (!start || !reads_padding(axis, size))
-        text_open(&k->body, "for (int %s = 0; %s < %" PRId64 "; %s++)", tap, tap, axis->size, tap);
-    else
-        text_open(&k->body, "for (int %s = ox_first_tap(%s, %" PRId64 "); %s < %s; %s++)", tap,
-                  start, axis->dilation, tap, taps_code(k, "ox_end_of_taps", axis, size, start),
-                  tap);
+    text_open(&k->body, "for (int %s = %s; %s < %s; %s++)", tap,
+              start ? first_tap_code(k, axis, start) : "0", tap,
+              start ? end_tap_code(k, axis, start) : size_code(k, dim(axis->size)), tap);
 }
 
 /* Each column is loaded once, for all the outputs that read it. */
 static void write_unrolled_row(const Piece *p)
 {
     Kernel *k = p->kernel;
-    const WindowAxis *a = &p->sliding->across;
+    const SweepAxis *a = &p->sliding->across;
     const char **weights = NEW_ARRAY(k->arena, const char *, a->size);
 
     for (int64_t column = p->strip.first_inside; column < p->strip.end_inside; column++) {
@@ -141,7 +130,7 @@ static void write_rolled_row(const Piece *p)
     Kernel *k = p->kernel;
     const char *column = times(k, "kx", dim(s->across.dilation));
 
-    open_taps(k, "kx", &s->across, s->width, p->strip.outputs == 1 ? "left" : NULL);
+    open_taps(k, "kx", &s->across, p->strip.outputs == 1 ? "left" : NULL);
     for (int j = 0; j < p->panels->vectors; j++) {
         const char *weight = format(k->arena, "w%d", j);
         if (s->weights)
@@ -161,25 +150,13 @@ static void write_rows(const Piece *p)
                             ? "0"
                             : format(k->arena, "%s / %s", s->line, size_code(k, s->down.outputs));
     const char *y = sum_of(k, "top", times(k, "ky", dim(s->down.dilation)));
-    const char *line = sum_of(k, times(k, image, s->height), y);
+    const char *line = sum_of(k, times(k, image, s->down.inputs), y);
 
-    open_taps(k, "ky", &s->down, s->height, "top");
+    open_taps(k, "ky", &s->down, "top");
     text_line(&k->body, "int row = %s;",
-              times(k, sum_of(k, times(k, line, s->width), "left"), s->channels));
+              times(k, sum_of(k, times(k, line, s->across.inputs), "left"), s->channels));
     (p->strip.is_unrolled ? write_unrolled_row : write_rolled_row)(p);
     text_close(&k->body);
-}
-
-/* C for how many taps an average counts along one axis, for a window that starts at `start`. */
-static const char *counted_taps(const Kernel *k, WindowAxis axis, Dim size, const char *start)
-{
-    if (k->node->pool.counts_padding) {
-        start = plus(k, start, axis.before);
-        size = dim_add(size, dim_add(axis.before, axis.after));
-        axis.before = dim(0);
-    }
-    return reads_padding(&axis, size) ? taps_code(k, "ox_taps_inside", &axis, size, start)
-                                      : size_code(k, dim(axis.size));
 }
 
 static void store_sum(const Piece *p, const char *sum, const char *i, int j)
@@ -192,8 +169,8 @@ static void store_sum(const Piece *p, const char *sum, const char *i, int j)
     if (is_pool_of(p, POOL_AVERAGE)) {
         const char *left = sum_of(k, "left", times(k, i, dim(s->across.stride)));
         text_line(&k->body, "%s = ox_vf_div(%s, ox_vf_set((float)(%s * %s)));", sum, sum,
-                  counted_taps(k, s->down, s->height, "top"),
-                  counted_taps(k, s->across, s->width, left));
+                  tap_count_code(k, &s->down, "top", k->node->pool.counts_padding),
+                  tap_count_code(k, &s->across, left, k->node->pool.counts_padding));
     }
     store_vector_result(k, &k->body, sum_of(k, pixel, channel), sum, channel, lanes_code(p, j));
 }
@@ -220,7 +197,7 @@ void write_strip(const Sliding *s, Strip strip, const char *ox)
 {
     Kernel *k = s->kernel;
     Panels panels[2];
-    int count = split_channels(k, output_channels(s), strip.vectors, panels);
+    int count = split_channels(k->isa, output_channels(s), strip.vectors, panels);
 
     text_line(&k->body, "int left = %s;", window_start(k, &s->across, ox));
     text_line(&k->body, "int pixel = %s;", sum_of(k, times(k, s->line, s->across.outputs), ox));

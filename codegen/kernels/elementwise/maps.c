@@ -1,7 +1,6 @@
 /* Maps and transposes. Lanes run along the output's last axis. An operand that lies the other way
  * is read in squares, which are transposed in registers. */
-#include "kernel/expression.h"
-#include "kernel/vector/kernels.h"
+#include "kernel/vector/vector.h"
 
 enum { NO_AXIS = -1, MOST_LEFT_TO_SCALARS = 16 };
 
@@ -31,7 +30,7 @@ static bool is_transposed(const Map *m, int operand, int axis)
            dim_is(m->operands[operand].access.strides[axis], 1);
 }
 
-static Map plan_map(const Node *n, Operand *operands, int lanes)
+static Map describe_map(const Node *n, Operand *operands, int lanes)
 {
     Map m = {n->expr, operands, n->in_count, n->out[0]->shape, .tile_axis = NO_AXIS};
 
@@ -45,7 +44,7 @@ static Map plan_map(const Node *n, Operand *operands, int lanes)
 
 /* Vectors that are mostly empty, or filled lane by lane, pay only for costly operations. A few
  * elements read better as a plain loop, unless that would call libm. */
-static bool pays(const Map *m, const VectorTraits *traits)
+static bool pays(const Map *m, int lanes)
 {
     bool is_tiny = most_elements(m->shape) <= MOST_LEFT_TO_SCALARS;
 
@@ -57,40 +56,22 @@ static bool pays(const Map *m, const VectorTraits *traits)
     for (int i = 0; i < m->count; i++)
         if (is_scattered(m, i) && !is_transposed(m, i, m->tile_axis))
             return false;
-    return 2 * dim_high(dim_at(m->shape, -1)) >= traits->lanes;
+    return 2 * dim_high(dim_at(m->shape, -1)) >= lanes;
 }
 
-/* The plan for a map or a view, before its pointers are declared. */
-static Map preview(const Node *n, const VectorTraits *traits)
+static bool plan_map(KernelPlan *p)
 {
-    Operand *operands = NEW_ARRAY(n->graph->module->arena, Operand, n->in_count + 1);
+    const Node *n = p->node;
+    Map *m = PLAN_CHOICES(p, Map);
 
-    for (int i = 0; i < n->in_count; i++)
-        operands[i] = operand_of(n->prim == PRIM_VIEW ? n->out[0] : n->in[i]);
-    operands[n->in_count].access = dense_access(n->out[0]->shape);
-    return plan_map(n, operands, traits->lanes);
-}
-
-bool is_vector_map(const Node *n, const void *traits)
-{
-    Map m = preview(n, traits);
-
-    return has_vector_form(n->expr) && pays(&m, traits);
-}
-
-bool is_vector_transpose(const Node *n, const void *traits)
-{
-    Map m = preview(n, traits);
-
-    return m.tile_axis != NO_AXIS && pays(&m, traits);
-}
-
-static bool reads_operand(const Map *m, int operand)
-{
-    for (int i = 0; m->expr && i < m->expr->count; i++)
-        if (m->expr->items[i].op == S_INPUT && m->expr->items[i].args[0] == operand)
-            return true;
-    return !m->expr;
+    if (p->isa->lanes == 1 || (n->expr && !has_vector_form(n->expr)))
+        return false;
+    *m = describe_map(n, plan_elementwise(p, n->in_count, true), p->isa->lanes);
+    /* Squares are read out of order. */
+    for (int i = 0; m->tile_axis != NO_AXIS && i < n->in_count; i++)
+        p->parameters.items[i].may_be_overwritten = false;
+    return (n->expr || m->tile_axis != NO_AXIS) && pays(m, p->isa->lanes) &&
+           plan_gain(p, p->isa->lanes, 100);
 }
 
 static void write_vector(Kernel *k, Text *out, const void *data, const char *count)
@@ -103,7 +84,7 @@ static void write_vector(Kernel *k, Text *out, const void *data, const char *cou
         const Operand *x = &m->operands[i];
         if (is_transposed(m, i, m->tile_axis))
             values[i] = format(k->arena, "%s_tile[row]", x->name);
-        else if (reads_operand(m, i))
+        else
             values[i] = load_vector(k, out, x, index_code(k, &m->loops, &x->access),
                                     lane_stride(m, i), count);
     }
@@ -138,9 +119,9 @@ static void write_band(Kernel *k, Text *out, const void *data, const char *rows)
     vector_loop(k, out, "i", 0, dim_at(m->shape, -1), write_tile, m);
 }
 
-static void write_loops(Kernel *k, Operand *operands)
+static void write_map(Kernel *k)
 {
-    Map m = plan_map(k->node, operands, vector_traits(k->target)->lanes);
+    Map m = *(const Map *)k->plan->choices;
     Shape outer = with_dim(m.shape, -1, dim(1));
     bool has_tiles = m.tile_axis != NO_AXIS;
 
@@ -155,14 +136,8 @@ static void write_loops(Kernel *k, Operand *operands)
     close_loops(k, &m.loops);
 }
 
-void write_vector_map(Kernel *k)
-{
-    write_loops(k, declare_map(k, preview(k->node, k->traits).tile_axis == NO_AXIS));
-}
-
-void write_vector_transpose(Kernel *k)
-{
-    Operand x = kernel_strided(k, k->node->out[0], "x");
-
-    write_loops(k, (Operand[]){x, kernel_output(k, 0, "y")});
-}
+const KernelRow vector_map_kernels[] = {
+    {"transpose", PRIM_VIEW, plan_map, write_map},
+    {"map", PRIM_MAP, plan_map, write_map},
+    {0},
+};

@@ -1,48 +1,60 @@
-/* Sums and products of 8-bit tensors in 32-bit arithmetic, and tables, in unrolled loops. */
-#include "kernels/plain/quantized.h"
-#include "kernels/product/scalar/core.h"
+/* Sums, products and tables of quantised tensors, an element at a time. */
+#include "kernel/rounding.h"
 
 enum { UNROLLING = 8 };
 
-bool accepts_rescale(const Node *n, const void *traits)
-{
-    (void)traits;
-    for (int i = 0; i < n->in_count; i++)
-        if (type_bits(n->in[i]->type) != 8)
-            return false;
-    return type_bits(n->out[0]->type) == 8 &&
-           (!n->rescaling->is_product || n->rescaling->rounding.shift == 32);
-}
-
-/* The innermost loop is opened apart from the others, to be unrolled. */
+/* Opens loops over the output, and gives the current element of `count` operands and then of y. The
+ * innermost loop is opened apart from the others, to be unrolled. */
 static Loops open_elements(Kernel *k, int count, const char **elements)
 {
-    Operand operands[3];
-    Shape shape = declare_elementwise(k, count, operands);
-    Loops loops = open_loops(k, sub_shape(shape, 0, shape.rank ? shape.rank - 1 : 0), "row");
+    Operand *operands = kernel_operands(k);
+    Shape shape = k->node->out[0]->shape;
 
+    merge_axes(&shape, operands, count + 1);
+
+    Loops loops = open_loops(k, sub_shape(shape, 0, shape.rank ? shape.rank - 1 : 0), "row");
     if (shape.rank) {
         const char *length = size_code(k, dim_at(shape, -1));
-        unroll_loop(k, &k->body, length, UNROLLING);
+        unroll_loop(&k->templater, &k->body, length, UNROLLING);
         text_open(&k->body, "for (int i = 0; i < %s; i++)", length);
         loops.shape = shape;
         loops.index[shape.rank - 1] = "i";
         loops.depth++;
     }
     for (int i = 0; i <= count; i++)
-        elements[i] = element(k, &operands[i], index_code(k, &loops, &operands[i].access));
+        elements[i] = element_at(k, &loops, &operands[i]);
     return loops;
 }
 
-void write_unrolled_lookup(Kernel *k)
+static bool plan_lookup(KernelPlan *p)
+{
+    plan_elementwise(p, 1, true);
+    plan_input(p, p->node->in[1], "table");
+    return plan_gain(p, 1, p->goal == GOAL_FLASH ? 0 : 80);
+}
+
+static void write_lookup(Kernel *k)
 {
     const char *elements[2];
-
-    kernel_input(k, k->node->in[1], "table");
-
     Loops loops = open_elements(k, 1, elements);
+
     text_line(&k->body, "%s = table[(uint8_t)%s];", elements[1], elements[0]);
     close_loops(k, &loops);
+}
+
+static bool plan_rescale(KernelPlan *p)
+{
+    plan_elementwise(p, p->node->in_count, true);
+    return plan_gain(p, 1, p->goal == GOAL_FLASH ? 0 : 200);
+}
+
+static bool fits_32_bits(const Node *n)
+{
+    for (int i = 0; i < n->in_count; i++)
+        if (type_bits(n->in[i]->type) != 8)
+            return false;
+    return type_bits(n->out[0]->type) == 8 &&
+           (!n->rescaling->is_product || n->rescaling->rounding.shift == 32);
 }
 
 /* The zero points and the rounding are in one constant. The output's is too, unless it would change
@@ -77,15 +89,41 @@ static const char *scaled_product(Kernel *k, const char *const *elements)
                   plus_number(k, r->rounding.zero));
 }
 
-void write_narrow_rescale(Kernel *k)
+static const char *wide_result(Kernel *k, const char *const *elements)
+{
+    const Rescaling *r = k->node->rescaling;
+    Text total = new_text(k->arena);
+
+    for (int i = 0; i < k->node->in_count; i++) {
+        text_join(&total, r->is_product ? " * " : " + ",
+                  format(k->arena, "(int64_t)(%s%s)", elements[i], plus_number(k, -r->zeros[i])));
+        if (!r->is_product)
+            text_printf(&total, " * %d", r->multipliers[i]);
+    }
+    text_line(&k->body, "int64_t total = %s;", total.data);
+    return requantize_code(k->arena, &r->rounding, "total",
+                           size_code(k, dim(r->is_product ? r->multipliers[0] : 1)));
+}
+
+static void write_rescale(Kernel *k)
 {
     const Node *n = k->node;
+    const Rounding *r = &n->rescaling->rounding;
     const char *elements[3] = {0};
     Loops loops = open_elements(k, n->in_count, elements);
-    const char *steps = (n->rescaling->is_product ? scaled_product : scaled_sum)(k, elements);
+    const char *result =
+        fits_32_bits(n)
+            ? format(k->arena, "ox_confine(%s, %d, %d)",
+                     (n->rescaling->is_product ? scaled_product : scaled_sum)(k, elements), r->low,
+                     r->high)
+            : wide_result(k, elements);
 
-    text_line(&k->body, "%s = (%s)ox_confine(%s, %d, %d);", elements[n->in_count],
-              c_type(n->out[0]->type), steps, n->rescaling->rounding.low,
-              n->rescaling->rounding.high);
+    text_line(&k->body, "%s = (%s)%s;", elements[n->in_count], c_type(n->out[0]->type), result);
     close_loops(k, &loops);
 }
+
+const KernelRow scalar_elementwise_kernels[] = {
+    {"rescale", PRIM_RESCALE, plan_rescale, write_rescale},
+    {"look_up", PRIM_LOOKUP, plan_lookup, write_lookup},
+    {0},
+};

@@ -1,13 +1,37 @@
 /* Calls to the user's functions, and their prototypes. */
 #include <string.h>
 
-#include "program/emitter.h"
+#include "kernel/writer.h"
 
 typedef struct {
     Kernel *kernel;
     Strings parameters, arguments;
     Table names;
 } CustomCall;
+
+static const char *local_name(Arena *arena, const Argument *a, int position)
+{
+    return format(arena, "%s%d", a->kind == ARGUMENT_INPUT ? "x" : "text", position);
+}
+
+static bool plan_custom_call(KernelPlan *p)
+{
+    const Routine *routine = p->node->routine;
+
+    for (int i = 0; routine->is_custom && i < routine->arguments.count; i++) {
+        const Argument *a = &routine->arguments.items[i];
+        if (a->kind == ARGUMENT_INPUT)
+            plan_input(p, p->node->in[a->index], local_name(p->arena, a, i));
+        else if (a->kind == ARGUMENT_OUTPUT)
+            plan_output(p, a->index, a->name);
+        else if (a->kind == ARGUMENT_TEXT)
+            plan_constant(p, tensor_of(p->arena, TYPE_UINT8, (int64_t)strlen(a->text) + 1, a->text),
+                          local_name(p->arena, a, i), "An attribute's text");
+    }
+    p->name = format(p->arena, "call_%s", routine->name);
+    p->can_fail = true;
+    return routine->is_custom;
+}
 
 /* `type` ends with a space or a star. */
 static void pass(CustomCall *call, const char *type, const char *name, const char *argument)
@@ -39,48 +63,42 @@ static void pass_tensor(CustomCall *call, const Argument *a, const Value *v, con
          format(k->arena, "%d", v ? v->shape.rank : 0));
 }
 
-static void pass_argument(CustomCall *call, const Argument *a)
+static void pass_argument(CustomCall *call, const Argument *a, int position)
 {
     Kernel *k = call->kernel;
     const Node *n = k->node;
 
     if (a->kind == ARGUMENT_INPUT) {
-        const char *local = format(k->arena, "x%d", a->index);
-        if (n->in[a->index])
-            kernel_input(k, n->in[a->index], local);
-        pass_tensor(call, a, n->in[a->index], local);
+        pass_tensor(call, a, n->in[a->index], local_name(k->arena, a, position));
     } else if (a->kind == ARGUMENT_OUTPUT) {
-        pass_tensor(call, a, n->out[a->index], kernel_output(k, a->index, a->name).name);
+        pass_tensor(call, a, n->out[a->index], a->name);
     } else if (a->kind == ARGUMENT_SIZE) {
         pass(call, "int64_t ", a->name,
              literal(k->arena, TYPE_INT64, (Scalar){.i = a->size.constant}));
     } else if (a->kind == ARGUMENT_FLOAT) {
         pass(call, "float ", a->name, literal(k->arena, TYPE_FLOAT32, (Scalar){.f = a->number}));
     } else {
-        const char *local = format(k->arena, "text%d", call->arguments.count);
-        kernel_constant(k, tensor_of(k->arena, TYPE_UINT8, (int64_t)strlen(a->text) + 1, a->text),
-                        local);
-        pass(call, "const char *", a->name, format(k->arena, "(const char *)%s", local));
+        pass(call, "const char *", a->name,
+             format(k->arena, "(const char *)%s", local_name(k->arena, a, position)));
     }
 }
 
-static void declare_function(Emitter *e, const char *function, const Strings *parameters)
+static void declare_function(Unit *u, const char *function, const Strings *parameters)
 {
-    const char *earlier = table_get(&e->prototypes_by_function, function);
-    Text prototype = new_text(e->arena);
+    const char *earlier = table_get(&u->prototypes_by_function, function);
+    Text prototype = new_text(u->arena);
 
-    write_list(&prototype, format(e->arena, "int %s(", function), parameters->items,
-               parameters->count, parameters->count ? ");" : "void);");
+    write_list(&prototype, format(u->arena, "int %s(", function), parameters,
+               parameters->count ? ");" : "void);");
     if (earlier && !streq(earlier, prototype.data))
-        fail(e->module->context,
+        fail(u->context,
              "two nodes need different prototypes for one function:\n%s%s"
              "help: bind each by its node's name, as in --custom-op NODE=FUNCTION",
              earlier, prototype.data);
     if (earlier)
         return;
-    unique_name(e, function);
-    table_set(e->arena, &e->prototypes_by_function, function, prototype.data);
-    list_add(e->arena, &e->prototypes, prototype.data);
+    table_set(u->arena, &u->prototypes_by_function, function, prototype.data);
+    list_add(u->arena, &u->prototypes, prototype.data);
 }
 
 static void write_custom_call(Kernel *k)
@@ -89,21 +107,13 @@ static void write_custom_call(Kernel *k)
     CustomCall call = {.kernel = k};
 
     for (int i = 0; i < routine->arguments.count; i++)
-        pass_argument(&call, &routine->arguments.items[i]);
-    declare_function(k->emitter, routine->name, &call.parameters);
-    write_list(&k->body, format(k->arena, "if (%s(", routine->name), call.arguments.items,
-               call.arguments.count, "))");
-    text_line(&k->body, "    return %s;", status_code(k, STATUS_CUSTOM_FAILED));
+        pass_argument(&call, &routine->arguments.items[i], i);
+    declare_function(k->unit, routine->name, &call.parameters);
+    write_list(&k->body, format(k->arena, "if (%s(", routine->name), &call.arguments, "))");
+    text_line(&k->body, "    return %s;", status_macro(k->unit, STATUS_CUSTOM_FAILED));
 }
 
-const char *first_custom_function(const Program *program)
-{
-    for (int i = 0; i < program->layers.count; i++) {
-        const Node *n = program->layers.items[i].node;
-        if (n->prim == PRIM_CALL && n->routine->is_custom)
-            return n->routine->name;
-    }
-    return NULL;
-}
-
-const KernelRow custom_call_kernel = {"custom", PRIM_CALL, .write = write_custom_call};
+const KernelRow custom_kernels[] = {
+    {"custom", PRIM_CALL, plan_custom_call, write_custom_call},
+    {0},
+};

@@ -1,45 +1,24 @@
-/* Kernels that compute, but for those with windows. */
-#include "kernel/expression.h"
+/* Maps, reductions, running totals and matrix products. */
 #include "kernel/sums.h"
-#include "kernels/plain/rows.h"
 
-/* Elements are read before the one at the same index is written, and that is no further along. */
-static void let_map_overwrite(Kernel *k, const Value *v, const Operand *operand)
+static bool plan_map(KernelPlan *p)
 {
-    ElemType result = k->node->out[0]->type;
-
-    if (spread_of(v) == SPREAD_DENSE && !is_packed(result) &&
-        type_bits(result) <= type_bits(v->type))
-        kernel_may_overwrite(k, operand->name, 0);
+    plan_elementwise(p, p->node->in_count, true);
+    return true;
 }
 
-Operand *declare_map(Kernel *k, bool goes_in_order)
-{
-    const Node *n = k->node;
-    Operand *operands = NEW_ARRAY(k->arena, Operand, n->in_count + 1);
-
-    for (int i = 0; i < n->in_count; i++) {
-        operands[i] =
-            kernel_strided(k, n->in[i], n->in_count == 1 ? "x" : format(k->arena, "x%d", i));
-        if (goes_in_order)
-            let_map_overwrite(k, n->in[i], &operands[i]);
-    }
-    operands[n->in_count] = kernel_output(k, 0, "y");
-    return operands;
-}
-
-void write_map(Kernel *k)
+static void write_map(Kernel *k)
 {
     const Node *n = k->node;
     Shape shape = n->out[0]->shape;
-    Operand *operands = declare_map(k, true), *y = &operands[n->in_count];
+    Operand *operands = kernel_operands(k), *y = &operands[n->in_count];
     const char **elements = NEW_ARRAY(k->arena, const char *, n->in_count);
 
     merge_axes(&shape, operands, n->in_count + 1);
 
     Loops loops = open_loops(k, shape, "i");
     for (int i = 0; i < n->in_count; i++)
-        elements[i] = element(k, &operands[i], index_code(k, &loops, &operands[i].access));
+        elements[i] = element_at(k, &loops, &operands[i]);
     store_element(k, &k->body, y, index_code(k, &loops, &y->access),
                   expr_code(k, &k->body, n->expr, elements, NULL));
     close_loops(k, &loops);
@@ -64,19 +43,25 @@ static void track_position(Kernel *k, const char *value, const char *position)
     text_close(&k->body);
 }
 
-void write_reduce(Kernel *k)
+static bool plan_reduce(KernelPlan *p)
+{
+    plan_strided(p, p->node->in[0], "x");
+    plan_result(p);
+    return true;
+}
+
+static void write_reduce(Kernel *k)
 {
     const Node *n = k->node;
     ElemType type = n->in[0]->type;
     Shape kept = n->out[0]->shape, reduced = n->in[0]->shape;
-    Operand x = kernel_strided(k, n->in[0], "x"), within = x;
+    Operand x = kernel_operand(k, "x"), within = x;
     Operand outer[] = {x, {.access = dense_access(kept)}};
 
     for (int axis = 0; axis < kept.rank; axis++)
         reduced.dims[axis] = n->combine.axes >> axis & 1 ? reduced.dims[axis] : dim(1);
     merge_axes(&kept, outer, 2);
     merge_axes(&reduced, &within, 1);
-    kernel_result(k);
 
     bool finds_position = n->combine.keep != KEEP_VALUE;
     const Total *total = kernel_total(k, n->combine.op, type, most_elements(reduced));
@@ -101,32 +86,43 @@ void write_reduce(Kernel *k)
     close_loops(k, &outside);
 }
 
-void write_cumulate(Kernel *k)
+static bool plan_cumulate(KernelPlan *p)
+{
+    plan_input(p, p->node->in[0], "x");
+    plan_result(p);
+    return true;
+}
+
+static void write_cumulate(Kernel *k)
 {
     const Node *n = k->node;
     ElemType type = n->in[0]->type;
 
-    kernel_input(k, n->in[0], "x");
-    kernel_output(k, 0, "y");
     kernel_axis_sizes(k, n->in[0]->shape, n->combine.axis);
     kernel_int(k, "is_exclusive", n->combine.is_exclusive);
     kernel_total(k, n->combine.op, type, dim_high(n->in[0]->shape.dims[n->combine.axis]));
     kernel_render(k, "kernels/plain/cumulate.c.in");
 }
 
-void write_matmul(Kernel *k)
+static bool plan_matmul(KernelPlan *p)
+{
+    const Node *n = p->node;
+
+    plan_strided(p, n->in[IN_DATA], "a");
+    plan_strided(p, n->in[IN_WEIGHTS], "b");
+    plan_input(p, n->in[IN_BIAS], "bias");
+    plan_result(p);
+    return !is_quantized_product(n);
+}
+
+static void write_matmul(Kernel *k)
 {
     const Node *n = k->node;
     ElemType type = result_type(n);
     Shape shape = n->out[0]->shape;
     int last = shape.rank - 1;
-    Operand a = kernel_strided(k, n->in[IN_DATA], "a"),
-            b = kernel_strided(k, n->in[IN_WEIGHTS], "b");
+    Operand a = kernel_operand(k, "a"), b = kernel_operand(k, "b");
     Access dense = dense_access(shape);
-
-    if (n->in[IN_BIAS])
-        kernel_input(k, n->in[IN_BIAS], "bias");
-    kernel_result(k);
 
     Loops loops = open_loops(k, shape, "i"), for_a = loops, for_b = loops;
     const char *column = loops.index[last] ? loops.index[last] : "0";
@@ -146,54 +142,10 @@ void write_matmul(Kernel *k)
     close_loops(k, &loops);
 }
 
-void declare_resample(Kernel *k)
-{
-    const Node *n = k->node;
-
-    kernel_input(k, n->in[0], "x");
-    kernel_input(k, n->in[1], "indices");
-    kernel_input(k, n->in[2], "weights");
-    kernel_result(k);
-    kernel_axis_sizes(k, n->in[0]->shape, n->axis);
-    kernel_size(k, "count", n->in[1]->shape.dims[0]);
-    kernel_size(k, "taps", n->in[1]->shape.dims[1]);
-}
-
-void write_resample(Kernel *k)
-{
-    declare_resample(k);
-    kernel_render(k, "kernels/plain/resample.c.in");
-}
-
-/* Each row is read for the last time just before the same element of it is written. */
-void declare_rows(Kernel *k)
-{
-    const Value *x = k->node->in[0];
-
-    kernel_input(k, x, "x");
-    kernel_result(k);
-    kernel_axis_sizes(k, x->shape, x->shape.rank - 1);
-    kernel_total(k, S_ADD, x->type, dim_high(dim_at(x->shape, -1)));
-    kernel_text(k, "f", x->type == TYPE_FLOAT64 ? "" : "f");
-    if (type_bits(k->node->out[0]->type) <= type_bits(x->type))
-        kernel_may_overwrite(k, "x", 0);
-}
-
-void write_softmax(Kernel *k)
-{
-    declare_rows(k);
-    kernel_int(k, "is_logarithmic", k->node->normalization.is_logarithmic);
-    kernel_int(k, "keeps_powers", !k->node->normalization.is_logarithmic && !k->node->expr);
-    kernel_render(k, "kernels/plain/softmax.c.in");
-}
-
-void write_normalize(Kernel *k)
-{
-    ElemType type = k->node->in[0]->type;
-
-    declare_rows(k);
-    kernel_int(k, "subtracts_mean", k->node->normalization.subtracts_mean);
-    kernel_text(k, "epsilon",
-                literal(k->arena, type, scalar_of(type, k->node->normalization.epsilon)));
-    kernel_render(k, "kernels/plain/normalize.c.in");
-}
+const KernelRow arithmetic_kernels[] = {
+    {"map", PRIM_MAP, plan_map, write_map},
+    {"reduce", PRIM_REDUCE, plan_reduce, write_reduce},
+    {"cumulate", PRIM_CUMULATE, plan_cumulate, write_cumulate},
+    {"matmul", PRIM_MATMUL, plan_matmul, write_matmul},
+    {0},
+};

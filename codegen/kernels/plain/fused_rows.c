@@ -1,76 +1,73 @@
-/* A stream: one loop, in which each layer of a chain makes a row when its turn comes. */
-#include "kernels/plain/rows.h"
-#include "program/emitter.h"
+/* A row fusion: one loop, in which each layer of a chain makes a row when its turn comes. */
+#include "kernels/plain/control_flow.h"
 
-static const Value *row_of(const Kernel *k, int stage)
+static const Value *row_of(const Node *n, int stage)
 {
-    return k->node->bodies[0]->outputs.items[stage];
+    return n->bodies[0]->outputs.items[stage];
 }
 
-static const char *pointer(Arena *arena, const char *stem, int index, int64_t offset, int64_t step)
+static bool plan_fusion(KernelPlan *p)
 {
-    Text text = new_text(arena);
+    const Node *n = p->node;
 
-    text_printf(&text, index < 0 ? "%s" : "%s%d", stem, index);
-    if (offset)
-        text_printf(&text, " + %" PRId64, offset);
-    if (step)
-        text_printf(&text, " + row * %" PRId64, step);
-    return text.data;
+    for (int i = 0; i < n->in_count; i++)
+        plan_overwrite(p, plan_input(p, n->in[i], format(p->arena, "x%d", i)).name,
+                       n->fusion->leads[i]);
+    for (int i = 0; i < n->fusion->stages.count - 1; i++)
+        plan_scratch(p, row_of(n, i)->type,
+                     n->fusion->stages.items[i].kept_rows * most_elements(row_of(n, i)->shape),
+                     format(p->arena, "rows%d", i));
+    plan_result(p);
+    plan_bodies(p);
+    return !p->can_fail;
 }
 
-static const char **feed_pointers(Kernel *k)
+static const char *pointer(const Kernel *k, const char *stem, int index, int64_t offset,
+                           int64_t step)
 {
-    const Streaming *s = k->node->stream;
-    const char **pointers = NEW_ARRAY(k->arena, const char *, s->feeds.count);
+    const char *name = index < 0 ? stem : format(k->arena, "%s%d", stem, index);
 
-    for (int i = 0; i < k->node->in_count; i++) {
-        const char *name = format(k->arena, "x%d", i);
-        kernel_input(k, k->node->in[i], name);
-        kernel_may_overwrite(k, name, s->leads[i]);
-    }
-    for (int i = 0; i < s->feeds.count; i++) {
-        const Feed *feed = &s->feeds.items[i];
-        pointers[i] = pointer(k->arena, feed->is_operand ? "x" : "rows", feed->index, feed->offset,
-                              feed->step);
-    }
-    return pointers;
+    return sum_of(k, plus(k, name, dim(offset)), times(k, "row", dim(step)));
 }
 
 /* A new row goes at the end of its buffer. */
-static const char **row_pointers(Kernel *k)
+static Caller body_caller(const Kernel *k)
 {
-    const Streaming *s = k->node->stream;
-    const char **pointers = NEW_ARRAY(k->arena, const char *, s->stages.count);
-    int last = s->stages.count - 1;
+    const RowFusion *s = k->node->fusion;
+    const char **feeds = NEW_ARRAY(k->arena, const char *, s->feeds.count),
+               **rows = NEW_ARRAY(k->arena, const char *, s->stages.count);
 
-    for (int i = 0; i < last; i++) {
-        int64_t kept = s->stages.items[i].kept_rows, size = most_elements(row_of(k, i)->shape);
-        kernel_scratch(k, row_of(k, i)->type, kept * size, format(k->arena, "rows%d", i));
-        pointers[i] = pointer(k->arena, "rows", i, (kept - 1) * size, 0);
+    for (int i = 0; i < s->feeds.count; i++) {
+        const Feed *feed = &s->feeds.items[i];
+        feeds[i] =
+            pointer(k, feed->is_operand ? "x" : "rows", feed->index, feed->offset, feed->step);
     }
-    kernel_output(k, 0, "y");
-    pointers[last] = pointer(k->arena, "y", -1, 0, most_elements(row_of(k, last)->shape));
-    return pointers;
+    for (int i = 0; i < s->stages.count; i++) {
+        int64_t size = most_elements(row_of(k->node, i)->shape);
+        rows[i] = i < s->stages.count - 1
+                      ? pointer(k, "rows", i, (s->stages.items[i].kept_rows - 1) * size, 0)
+                      : pointer(k, "y", -1, 0, size);
+    }
+    return (Caller){k->unit, k->plan->bodies[0], feeds, rows};
 }
 
 /* Row by row, since a small C library's memmove copies single bytes. */
 static void shift_rows(Kernel *k, int index)
 {
-    int64_t older = k->node->stream->stages.items[index].kept_rows - 1;
-    int64_t size = most_elements(row_of(k, index)->shape);
+    int64_t older = k->node->fusion->stages.items[index].kept_rows - 1;
+    int64_t size = most_elements(row_of(k->node, index)->shape);
 
     if (older < 1)
         return;
     text_line(&k->body, "for (int i = 0; i < %" PRId64 "; i += %" PRId64 ")", older * size, size);
     text_line(&k->body, "    memcpy(rows%d + i, rows%d + i + %" PRId64 ", %" PRId64 ");", index,
-              index, size, most_bytes(row_of(k, index)));
+              index, size, most_bytes(row_of(k->node, index)));
 }
 
 static void pad_row(Kernel *k, int index)
 {
-    const Stage *stage = &k->node->stream->stages.items[index];
-    const Value *row = row_of(k, index);
+    const Stage *stage = &k->node->fusion->stages.items[index];
+    const Value *row = row_of(k->node, index);
     int64_t size = most_elements(row->shape);
 
     k->body.indent -= 4;
@@ -83,7 +80,7 @@ static void pad_row(Kernel *k, int index)
 /* Calls the body's steps from *step on, as far as the one that makes the stage's row. */
 static void write_stage(Kernel *k, const Caller *caller, int index, int *step)
 {
-    const Stage *stage = &k->node->stream->stages.items[index];
+    const Stage *stage = &k->node->fusion->stages.items[index];
     const char *turn =
         stage->period > 1 ? format(k->arena, "tick / %" PRId64, stage->period) : "tick";
 
@@ -95,10 +92,9 @@ static void write_stage(Kernel *k, const Caller *caller, int index, int *step)
         text_line(&k->body, "row = %s;", turn);
     shift_rows(k, index);
     text_open(&k->body, "if (row >= 0 && row < %" PRId64 ")", stage->rows);
-    do {
-        bool can_fail = call_kernel(caller, *step, &k->body);
-        ASSERT(k->templater.context, !can_fail);
-    } while (k->node->bodies[0]->nodes.items[(*step)++] != row_of(k, index)->node);
+    do
+        call_kernel(caller, *step, &k->body);
+    while (k->node->bodies[0]->nodes.items[(*step)++] != row_of(k->node, index)->node);
     if (stage->is_padded)
         pad_row(k, index);
     text_close(&k->body);
@@ -106,20 +102,22 @@ static void write_stage(Kernel *k, const Caller *caller, int index, int *step)
         text_close(&k->body);
 }
 
-void write_stream(Kernel *k)
+static void write_fusion(Kernel *k)
 {
-    const Streaming *s = k->node->stream;
+    const RowFusion *s = k->node->fusion;
     const Stage *last = &s->stages.items[s->stages.count - 1];
-    const char **feeds = feed_pointers(k), **rows = row_pointers(k);
-    Plan *plan = new_plan(k->node->bodies[0], false);
-    const Caller *caller = write_kernels(k->emitter, plan, feeds, rows);
+    Caller caller = body_caller(k);
 
-    kernel_scratch(k, TYPE_UINT8, plan->arena_bytes, "memory");
     text_open(&k->body, "for (int tick = %" PRId64 ", row; tick <= %" PRId64 "; tick++)",
               s->first_tick, (last->rows - 1) * last->period);
     for (int i = 0, step = 0; i < s->stages.count; i++) {
         text_add(&k->body, i ? "\n" : "");
-        write_stage(k, caller, i, &step);
+        write_stage(k, &caller, i, &step);
     }
     text_close(&k->body);
 }
+
+const KernelRow fused_row_kernels[] = {
+    {"fused_rows", PRIM_FUSED_ROWS, plan_fusion, write_fusion},
+    {0},
+};

@@ -1,9 +1,15 @@
 /* Kernels that make or move elements. */
-#include "kernels/plain/rows.h"
+#include "kernel/writer.h"
 
-void write_iota(Kernel *k)
+static bool plan_source(KernelPlan *p)
 {
-    Operand y = kernel_output(k, 0, "y");
+    plan_result(p);
+    return true;
+}
+
+static void write_iota(Kernel *k)
+{
+    Operand y = kernel_operand(k, "y");
     Loops loops = open_loops(k, k->node->out[0]->shape, "i");
     const char *i = index_code(k, &loops, &y.access);
 
@@ -11,9 +17,9 @@ void write_iota(Kernel *k)
     close_loops(k, &loops);
 }
 
-void write_dimension(Kernel *k)
+static void write_dimension(Kernel *k)
 {
-    Operand y = kernel_output(k, 0, "y");
+    Operand y = kernel_operand(k, "y");
 
     for (int64_t i = 0; i < most_elements(k->node->out[0]->shape); i++) {
         Dim size = k->node->elements[i];
@@ -25,12 +31,11 @@ void write_dimension(Kernel *k)
 
 static const char *pointer_at(const Kernel *k, const Loops *loops, const Operand *operand)
 {
-    const char *index = index_code(k, loops, &operand->access);
-
-    return streq(index, "0") ? operand->name : format(k->arena, "&%s[%s]", operand->name, index);
+    return address_code(k, operand, index_code(k, loops, &operand->access));
 }
 
-void copy_elements(Kernel *k, Shape shape, Operand from, Operand to)
+/* Copies `shape` elements, each operand through its own strides. */
+static void copy_elements(Kernel *k, Shape shape, Operand from, Operand to)
 {
     enum { SHORTEST_MEMCPY_BYTES = 32 };
     Operand both[] = {from, to};
@@ -53,11 +58,15 @@ void copy_elements(Kernel *k, Shape shape, Operand from, Operand to)
     close_loops(k, &loops);
 }
 
-void write_copy(Kernel *k)
+static bool plan_copy(KernelPlan *p)
 {
-    Operand x = kernel_strided(k, k->node->out[0], "x");
+    plan_elementwise(p, 1, false);
+    return true;
+}
 
-    copy_elements(k, k->node->out[0]->shape, x, kernel_output(k, 0, "y"));
+static void write_copy(Kernel *k)
+{
+    copy_elements(k, k->node->out[0]->shape, kernel_operand(k, "x"), kernel_operand(k, "y"));
 }
 
 /* The part of dense `whole` that starts at `start` along an axis. */
@@ -67,28 +76,37 @@ static Operand advanced(Operand whole, int axis, Dim start)
     return whole;
 }
 
-void write_pad(Kernel *k)
+static bool plan_pad(KernelPlan *p)
+{
+    if (most_elements(p->node->in[0]->shape))
+        plan_strided(p, p->node->in[0], "x");
+    plan_strided(p, p->node->in[1], "fill");
+    plan_result(p);
+    return true;
+}
+
+static void write_pad(Kernel *k)
 {
     const Node *n = k->node;
-    Operand x = kernel_strided(k, n->in[0], "x"), fill = kernel_strided(k, n->in[1], "fill");
-    Operand y = kernel_output(k, 0, "y");
+    Operand y = kernel_operand(k, "y");
 
-    copy_elements(k, n->out[0]->shape, fill, y);
+    copy_elements(k, n->out[0]->shape, kernel_operand(k, "fill"), y);
     for (int axis = 0; axis < n->out[0]->shape.rank; axis++)
         y = advanced(y, axis, n->padding->before[axis]);
     if (most_elements(n->in[0]->shape))
-        copy_elements(k, n->in[0]->shape, x, y);
+        copy_elements(k, n->in[0]->shape, kernel_operand(k, "x"), y);
 }
 
-static bool is_already_at(Kernel *k, const Value *part, Dim offset)
-{
-    Place have = place_of(k->plan, part), want = place_of(k->plan, k->node->out[0]);
+/* A part of a concat that is not yet where it belongs. */
+typedef struct {
+    Shape shape;
+    Operand from, to;
+} Copy;
 
-    return have.buffer == want.buffer && dim_equal(have.offset, dim_add(want.offset, offset));
-}
+typedef LIST(Copy) Copies;
 
 /* A part that only reshapes another view goes straight from that view's source. */
-static void copy_part(Kernel *k, const Value *part, const char *name, Operand to)
+static Copy plan_part(KernelPlan *p, const Value *part, const char *name, Operand to)
 {
     const Value *inner = is_alias(part) ? part->node->in[0] : part;
     Access dense = dense_access(inner->shape), direct;
@@ -99,73 +117,89 @@ static void copy_part(Kernel *k, const Value *part, const char *name, Operand to
         part = inner;
         to.access = direct;
     }
-    copy_elements(k, part->shape, kernel_strided(k, part, name), to);
+    return (Copy){part->shape, plan_strided(p, part, name), to};
 }
 
-void write_concat(Kernel *k)
+static bool plan_concat(KernelPlan *p)
 {
-    const Node *n = k->node;
-    Operand y = kernel_output(k, 0, "y");
+    const Node *n = p->node;
+    Copies *copies = PLAN_CHOICES(p, Copies);
+    Operand y = plan_output(p, 0, "y");
+    Place whole = place_of(p->memory, n->out[0]);
 
     for (int i = 0; i < n->in_count; i++) {
-        const Value *part = n->in[i];
-        if (is_already_at(k, part, y.access.offset))
-            mark_needed(k->plan, part);
+        Place part = place_of(p->memory, n->in[i]);
+        if (part.buffer == whole.buffer &&
+            dim_equal(part.offset, dim_add(whole.offset, y.access.offset)))
+            list_add(p->arena, &p->left_in_place, n->in[i]);
         else
-            copy_part(k, part, format(k->arena, "x%d", i), y);
-        y = advanced(y, n->axis, part->shape.dims[n->axis]);
+            list_add(p->arena, copies, plan_part(p, n->in[i], format(p->arena, "x%d", i), y));
+        y = advanced(y, n->axis, n->in[i]->shape.dims[n->axis]);
     }
+    p->is_empty = !copies->count;
+    p->code_bytes *= copies->count;
+    return true;
 }
 
-static void call_move(void *kernel, Text *out, const char *const *arguments, int count)
+static void write_concat(Kernel *k)
+{
+    const Copies *copies = k->plan->choices;
+
+    for (const Copy *c = copies->items; c < copies->items + copies->count; c++)
+        copy_elements(k, c->shape, c->from, c->to);
+}
+
+static void call_move(void *kernel, Text *out, const char *const *arguments)
 {
     Kernel *k = kernel;
     Operand x = {.name = "x", .type = k->node->out[0]->type}, y = {.name = "y", .type = x.type};
 
-    (void)count;
     store_element(k, out, &y, arguments[0], element(k, &x, arguments[1]));
 }
 
-static void declare_indices(Kernel *k, const Value *indices)
+/* For a gather or a scatter. */
+static bool plan_indexing(KernelPlan *p)
 {
-    kernel_input(k, indices, "indices");
-    kernel_size(k, "count", element_count(indices->shape));
+    const Node *n = p->node;
+
+    plan_input(p, n->in[0], "x");
+    plan_input(p, n->in[1], "indices");
+    if (n->prim == PRIM_SCATTER) {
+        plan_input(p, n->in[2], "updates");
+        plan_overwrite(p, "x", 0);
+    }
+    plan_result(p);
+    p->can_fail = true;
+    return true;
 }
 
-void write_gather(Kernel *k)
+static void write_gather(Kernel *k)
 {
     const Node *n = k->node;
 
-    kernel_input(k, n->in[0], "x");
-    declare_indices(k, n->in[1]);
-    kernel_output(k, 0, "y");
+    kernel_size(k, "count", element_count(n->in[1]->shape));
     kernel_axis_sizes(k, n->in[0]->shape, n->axis);
     kernel_callback(k, "move", call_move, k);
     kernel_render(k, "kernels/plain/gather.c.in");
 }
 
-static void call_update(void *kernel, Text *out, const char *const *arguments, int count)
+static void call_update(void *kernel, Text *out, const char *const *arguments)
 {
     Kernel *k = kernel;
     Operand y = {.name = "y", .type = k->node->out[0]->type},
             updates = {.name = "updates", .type = y.type};
     const char *value = element(k, &updates, arguments[1]);
 
-    (void)count;
     if (k->node->combine.op != S_INPUT)
         value = scalar_code(k, k->node->combine.op, y.type, element(k, &y, arguments[0]), value);
     store_element(k, out, &y, arguments[0], value);
 }
 
-void write_scatter(Kernel *k)
+static void write_scatter(Kernel *k)
 {
     const Node *n = k->node;
 
-    kernel_input(k, n->in[0], "x");
-    declare_indices(k, n->in[1]);
-    kernel_input(k, n->in[2], "updates");
-    kernel_output(k, 0, "y");
-    kernel_may_overwrite(k, "x", 0);
+    kernel_size(k, "count", element_count(n->in[1]->shape));
     kernel_axis_sizes(k, n->in[0]->shape, 0);
     kernel_size(
         k, "bytes",
@@ -173,3 +207,14 @@ void write_scatter(Kernel *k)
     kernel_callback(k, "update", call_update, k);
     kernel_render(k, "kernels/plain/scatter.c.in");
 }
+
+const KernelRow movement_kernels[] = {
+    {"iota", PRIM_IOTA, plan_source, write_iota},
+    {"list_sizes", PRIM_DIMENSION, plan_source, write_dimension},
+    {"copy", PRIM_VIEW, plan_copy, write_copy},
+    {"pad", PRIM_PAD, plan_pad, write_pad},
+    {"concat", PRIM_CONCAT, plan_concat, write_concat},
+    {"gather", PRIM_GATHER, plan_indexing, write_gather},
+    {"scatter", PRIM_SCATTER, plan_indexing, write_scatter},
+    {0},
+};

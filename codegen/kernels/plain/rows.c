@@ -1,37 +1,64 @@
 #include "kernels/plain/rows.h"
 
-const KernelRow plain_kernels[] = {
-    {"iota", PRIM_IOTA, .write = write_iota},
-    {"list_sizes", PRIM_DIMENSION, .write = write_dimension},
-    {"read_size", PRIM_SIZE, .write = write_size},
-    {"copy", PRIM_VIEW, .write = write_copy},
-    {"pad", PRIM_PAD, .write = write_pad},
-    {"concat", PRIM_CONCAT, .write = write_concat},
-    {"gather", PRIM_GATHER, .write = write_gather},
-    {"scatter", PRIM_SCATTER, .write = write_scatter},
-    {"map", PRIM_MAP, .write = write_map},
-    {"look_up", PRIM_LOOKUP, .write = write_lookup},
-    {"rescale", PRIM_RESCALE, .write = write_rescale},
-    {"reduce", PRIM_REDUCE, .write = write_reduce},
-    {"cumulate", PRIM_CUMULATE, .write = write_cumulate},
-    {"matmul", PRIM_MATMUL, .write = write_matmul},
-    {"conv", PRIM_CONV, .write = write_conv},
-    {"conv", PRIM_BYTE_CONV, .write = write_conv},
-    {"pool", PRIM_POOL, .write = write_pool},
-    {"resample", PRIM_RESAMPLE, .write = write_resample},
-    {"softmax", PRIM_SOFTMAX, .write = write_softmax},
-    {"normalize", PRIM_NORMALIZE, .write = write_normalize},
-    {"branch", PRIM_IF, .write = write_if},
-    {"loop", PRIM_LOOP, .write = write_loop},
-    {"stream", PRIM_STREAM, .write = write_stream},
-    {"check", PRIM_CHECK, .write = write_check},
-    {"call", PRIM_CALL, .write = write_library_call},
+#include "kernel/sums.h"
+
+/* Each row is read for the last time just before the same element of it is written. */
+bool plan_rows(KernelPlan *p)
+{
+    const Value *x = p->node->in[0];
+
+    plan_input(p, x, "x");
+    plan_result(p);
+    if (type_bits(p->node->out[0]->type) <= type_bits(x->type))
+        plan_overwrite(p, "x", 0);
+    return true;
+}
+
+static bool plan_float_rows(KernelPlan *p)
+{
+    return is_float(p->node->in[0]->type) && plan_rows(p);
+}
+
+bool plan_resample(KernelPlan *p)
+{
+    plan_input(p, p->node->in[0], "x");
+    plan_input(p, p->node->in[1], "indices");
+    plan_input(p, p->node->in[2], "weights");
+    plan_result(p);
+    return true;
+}
+
+void set_row_variables(Kernel *k)
+{
+    const Node *n = k->node;
+    const Value *x = n->in[0];
+
+    kernel_axis_sizes(k, x->shape, n->prim == PRIM_RESAMPLE ? n->axis : x->shape.rank - 1);
+    if (n->prim == PRIM_RESAMPLE) {
+        kernel_size(k, "count", n->in[1]->shape.dims[0]);
+        kernel_size(k, "taps", n->in[1]->shape.dims[1]);
+        return;
+    }
+    kernel_int(k, "is_logarithmic", n->normalization.is_logarithmic);
+    kernel_int(k, "subtracts_mean", n->normalization.subtracts_mean);
+    kernel_text(k, "epsilon",
+                literal(k->arena, x->type, scalar_of(x->type, n->normalization.epsilon)));
+}
+
+static void write_rows(Kernel *k)
+{
+    const Node *n = k->node;
+
+    set_row_variables(k);
+    kernel_total(k, S_ADD, n->in[0]->type, dim_high(dim_at(n->in[0]->shape, -1)));
+    kernel_text(k, "f", n->in[0]->type == TYPE_FLOAT64 ? "" : "f");
+    kernel_int(k, "keeps_powers", !n->normalization.is_logarithmic && !n->expr);
+    kernel_render(k, format(k->arena, "kernels/plain/%s.c.in", k->plan->name));
+}
+
+const KernelRow row_kernels[] = {
+    {"resample", PRIM_RESAMPLE, plan_resample, write_rows},
+    {"softmax", PRIM_SOFTMAX, plan_float_rows, write_rows},
+    {"normalize", PRIM_NORMALIZE, plan_float_rows, write_rows},
     {0},
 };
-
-void kernel_axis_sizes(Kernel *k, Shape shape, int axis)
-{
-    kernel_size(k, "outer", element_count(sub_shape(shape, 0, axis)));
-    kernel_size(k, "length", shape.dims[axis]);
-    kernel_size(k, "inner", element_count(sub_shape(shape, axis + 1, shape.rank)));
-}

@@ -1,20 +1,12 @@
 /* Convolutions and pools of any rank. */
+#include "ir/window.h"
+#include "kernel/rounding.h"
 #include "kernel/sums.h"
-#include "kernels/plain/quantized.h"
-#include "kernels/plain/rows.h"
 
 typedef struct {
     Loops taps;
     Loops positions; /* the input position of the current tap, as indices */
 } WindowLoops;
-
-static bool may_leave_input(const WindowAxis *axis, Dim size)
-{
-    Dim last_start = dim_sub(dim_times(dim_plus(axis->outputs, -1), axis->stride), axis->before);
-
-    return !dim_is(axis->before, 0) ||
-           !always_at_most(dim_plus(last_start, (axis->size - 1) * axis->dilation + 1), size);
-}
 
 /* Opens the loops over a window, declaring p1, p2 ... as the positions that it reads. Returns the
  * test for whether those are inside the input, or NULL if they always are. */
@@ -33,7 +25,7 @@ static const char *open_window(Kernel *k, const Window *window, const Operand *x
         Loops pair = {.shape.rank = 2, .index = {output->index[axis], w->taps.index[axis]}};
         Access steps = {dim_times(a->before, -1), {dim(a->stride), dim(a->dilation)}};
         const char *position = index_code(k, &pair, &steps);
-        bool is_tested = may_leave_input(a, input.dims[axis]);
+        bool is_tested = reads_padding(a, input.dims[axis]);
         if (!is_tested && (dim_is(input.dims[axis], 1) || dim_is(x->access.strides[axis], 0)))
             continue;
 
@@ -52,57 +44,35 @@ static const char *channel_of(const Loops *output)
     return output->index[output->shape.rank - 1] ? output->index[output->shape.rank - 1] : "0";
 }
 
-static void store_requantized(Kernel *k, const char *index, const char *filter)
+static bool plan_conv(KernelPlan *p)
 {
-    const Requantization *r = k->node->conv.requantization;
-    int64_t filters = dim_at(k->node->out[0]->shape, -1).constant;
+    const Node *n = p->node;
 
-    kernel_constant(k, tensor_of(k->arena, TYPE_INT32, filters, r->multipliers), "multipliers");
-    text_line(&k->body, "y[%s] = (%s)%s(sum, multipliers[%s], %s);", index,
-              c_type(k->node->out[0]->type), requantizer(&r->rounding), filter,
-              rounding_arguments(k, &r->rounding));
-}
-
-static void accumulate_product(Kernel *k, const Total *sum, const char *value, const char *weight,
-                               const char *filter)
-{
-    const Requantization *r = k->node->conv.requantization;
-    ElemType type = result_type(k->node);
-
-    if (r && r->weight_zeros) {
-        int64_t filters = dim_at(k->node->out[0]->shape, -1).constant;
-        kernel_constant(k, tensor_of(k->arena, TYPE_INT32, filters, r->weight_zeros),
-                        "weight_zeros");
-        weight = format(k->arena, "(%s - weight_zeros[%s])", weight, filter);
+    plan_strided(p, n->in[IN_DATA], "x");
+    plan_strided(p, n->in[IN_WEIGHTS], "weights");
+    plan_input(p, n->in[IN_BIAS], "bias");
+    if (is_quantized_product(n)) {
+        plan_input(p, n->in[IN_ZERO], "zero_point");
+        plan_input(p, n->in[IN_WEIGHT_ZEROS], "weight_zeros");
     }
-    if (r)
-        text_line(&k->body, "sum += (int32_t)%s * %s;", value, weight);
-    else
-        text_line(&k->body, "%s",
-                  total_step(sum, "sum", scalar_code(k, S_MUL, type, value, weight)));
+    plan_result(p);
+    return true;
 }
 
-void write_conv(Kernel *k)
+static void write_conv(Kernel *k)
 {
     const Node *n = k->node;
-    const Requantization *r = n->conv.requantization;
     const Value *bias = n->in[IN_BIAS];
     Shape shape = n->out[0]->shape;
     int last = shape.rank - 1;
     int64_t depth = dim_at(n->in[IN_WEIGHTS]->shape, -1).constant;
-    Operand x = kernel_strided(k, n->in[IN_DATA], "x"),
-            w = kernel_strided(k, n->in[IN_WEIGHTS], "weights");
+    Operand x = kernel_operand(k, "x"), w = kernel_operand(k, "weights");
     Access dense = dense_access(shape);
     WindowLoops window;
 
-    if (bias)
-        kernel_input(k, bias, "bias");
-    kernel_result(k);
-
     Loops output = open_loops(k, shape, "o");
     const char *filter = channel_of(&output);
-    const Total *sum = kernel_total(k, S_ADD, r && bias ? bias->type : result_type(n),
-                                    window_size(n->conv.window) * depth);
+    const Total *sum = kernel_total(k, S_ADD, result_type(n), window_size(n->conv.window) * depth);
     start_total(sum, &k->body, "sum", bias ? format(k->arena, "bias[%s]", filter) : NULL);
 
     const char *is_inside = open_window(k, n->conv.window, &x, &output, &window);
@@ -114,20 +84,20 @@ void write_conv(Kernel *k)
                    shape.dims[last].constant / n->conv.groups, depth);
 
     const char *value = element(k, &x, index_code(k, &window.positions, &x.access));
-    if (n->prim == PRIM_BYTE_CONV)
-        value = format(k->arena, "(%s - *%s)", value, kernel_input(k, n->in[IN_ZERO], "zero").name);
+    const char *weight = element_at(k, &window.taps, &w);
+    if (is_quantized_product(n))
+        value = format(k->arena, "(%s - *zero_point)", value);
+    if (is_quantized_product(n) && n->in[IN_WEIGHT_ZEROS])
+        weight = format(k->arena, "(%s - weight_zeros[%s])", weight, filter);
     if (is_inside)
-        value = format(k->arena, "(%s ? %s : %d)", is_inside, value, r ? r->input_zero : 0);
+        value = format(k->arena, "(%s ? %s : 0)", is_inside, value);
     text_open(&k->body, "for (int c = 0; c < %" PRId64 "; c++)", depth);
-    accumulate_product(k, sum, value, element(k, &w, index_code(k, &window.taps, &w.access)),
-                       filter);
+    text_line(&k->body, "%s",
+              total_step(sum, "sum", scalar_code(k, S_MUL, sum->type, value, weight)));
     text_close(&k->body);
     close_loops(k, &window.taps);
     end_total(sum, &k->body, "sum");
-    if (r && r->multipliers)
-        store_requantized(k, index_code(k, &output, &dense), filter);
-    else
-        store_result(k, &k->body, index_code(k, &output, &dense), "sum", filter);
+    store_result(k, &k->body, index_code(k, &output, &dense), "sum", filter);
     close_loops(k, &output);
 }
 
@@ -161,23 +131,28 @@ static const char *integer_average(const Kernel *k)
     if (!r)
         return format(k->arena, "(%s)(ox_divide_to_even(total, count) + (%d))", type,
                       k->node->pool.zero);
-    return format(k->arena, "(%s)%s(total, count ? %d / count : 0, %s)", type,
-                  requantizer(&r->rounding), r->multipliers[0],
-                  rounding_arguments(k, &r->rounding));
+    return format(k->arena, "(%s)%s", type,
+                  requantize_code(k->arena, &r->rounding, "total",
+                                  format(k->arena, "count ? %d / count : 0", r->multipliers[0])));
 }
 
-void write_pool(Kernel *k)
+static bool plan_pool(KernelPlan *p)
+{
+    plan_input(p, p->node->in[0], "x");
+    plan_result(p);
+    return true;
+}
+
+static void write_pool(Kernel *k)
 {
     const Node *n = k->node;
     const Pooling *p = &n->pool;
     ElemType type = n->in[0]->type;
     bool averages = p->kind == POOL_AVERAGE, rounds = averages && !is_float(type);
     ScalarOp op = p->kind == POOL_MAX ? S_MAX : S_ADD;
-    Operand x = kernel_input(k, n->in[0], "x");
+    Operand x = kernel_operand(k, "x");
     Access dense = dense_access(n->out[0]->shape);
     WindowLoops window;
-
-    kernel_result(k);
 
     Loops output = open_loops(k, n->out[0]->shape, "o");
     const Total *total = kernel_total(k, op, rounds ? TYPE_INT32 : type, window_size(p->window));
@@ -205,3 +180,9 @@ void write_pool(Kernel *k)
     store_result(k, &k->body, index_code(k, &output, &dense), result, channel_of(&output));
     close_loops(k, &output);
 }
+
+const KernelRow window_kernels[] = {
+    {"conv", PRIM_CONV, plan_conv, write_conv},
+    {"pool", PRIM_POOL, plan_pool, write_pool},
+    {0},
+};

@@ -4,15 +4,14 @@
  * through any strides, with no packing, and the softmax never crosses lanes. With few queries, as
  * in a decoding step, the lanes run along the features and the keys instead. */
 #include "ir/attention.h"
-#include "kernel/expression.h"
-#include "kernel/vector/kernels.h"
+#include "kernel/vector/vector.h"
 
 typedef struct {
     Kernel *kernel;
     Operand *operands; /* the node's, then its output, each at the start of the current head */
     int rank;
-    int threads;
-    int width; /* of a tile of queries, in vectors */
+
+    int width; /* of a tile of queries, in vectors; 0 to go a query at a time */
 } Head;
 
 static Dim row_stride(const Head *h, int operand)
@@ -81,14 +80,12 @@ static bool has_whole_tiles(const Head *h)
 {
     Dim tiles, queries = dim_at(h->kernel->node->in[IN_QUERIES]->shape, -2);
 
-    return dim_divides(queries, dim((int64_t)h->width * vector_traits(h->kernel->target)->lanes),
-                       &tiles);
+    return dim_divides(queries, dim((int64_t)h->width * h->kernel->isa->lanes), &tiles);
 }
 
 /* %call score_queries(pointer, first query, count) */
-static void call_score_queries(void *head, Text *out, const char *const *arguments, int count)
+static void call_score_queries(void *head, Text *out, const char *const *arguments)
 {
-    (void)count;
     score(head, out, arguments[0],
           (Lanes){arguments[1], "key", has_whole_tiles(head) ? NULL : arguments[2], false});
 }
@@ -100,18 +97,18 @@ static void score_keys(Kernel *k, Text *out, const void *head, const char *count
 }
 
 /* %call score_keys() */
-static void call_score_keys(void *head, Text *out, const char *const *arguments, int count)
+static void call_score_keys(void *head, Text *out, const char *const *arguments)
 {
     Kernel *k = ((Head *)head)->kernel;
 
-    (void)arguments, (void)count;
+    (void)arguments;
     vector_loop(k, out, "key", 0, dim_at(k->node->in[IN_KEYS]->shape, -2), score_keys, head);
 }
 
 /* Rows of a product's tile: as many as the registers hold, unless a few less leave none over. */
 static int tile_rows(const Head *h, Dim rows)
 {
-    int registers = vector_traits(h->kernel->target)->registers;
+    int registers = h->kernel->isa->registers;
     int most = (int)max64(min64((registers - h->width - 1) / h->width, 8), 1);
 
     for (int fewer = most; is_fixed(rows) && 4 * fewer >= 3 * most; fewer--)
@@ -121,7 +118,7 @@ static int tile_rows(const Head *h, Dim rows)
 }
 
 /* %call multiply(to, keys or values, from): the keys times a tile, or the values' transpose. */
-static void call_multiply(void *head, Text *out, const char *const *arguments, int count)
+static void call_multiply(void *head, Text *out, const char *const *arguments)
 {
     const Head *h = head;
     Kernel *k = h->kernel;
@@ -131,7 +128,6 @@ static void call_multiply(void *head, Text *out, const char *const *arguments, i
     Dim rows = dim_at(shape, is_keys ? -2 : -1);
     int height = tile_rows(h, rows);
 
-    (void)count;
     kernel_text(k, "to", arguments[0]);
     kernel_text(k, "matrix", arguments[1]);
     kernel_text(k, "from", arguments[2]);
@@ -145,30 +141,25 @@ static void call_multiply(void *head, Text *out, const char *const *arguments, i
 }
 
 /* Each thread has scratch of its own. */
-static void declare_scratch(const Head *h, int64_t count, const char *name)
+static void plan_own_scratch(KernelPlan *p, int64_t count, const char *name)
 {
-    Kernel *k = h->kernel;
-
-    kernel_scratch(k, TYPE_FLOAT32, count * h->threads,
-                   h->threads > 1 ? format(k->arena, "all_%s", name) : name);
-    if (h->threads > 1)
-        text_line(&k->body, "float *%s = all_%s + thread * %" PRId64 ";", name, name, count);
+    plan_scratch(p, TYPE_FLOAT32, count * p->threads,
+                 p->threads > 1 ? format(p->arena, "all_%s", name) : name);
 }
 
-static void write_tiles(Head *h, int64_t most_keys)
+static void point_at_own_scratch(Kernel *k, const char *name)
+{
+    const Parameter *all = find_parameter(k->plan, format(k->arena, "all_%s", name));
+
+    if (all)
+        text_line(&k->body, "float *%s = all_%s + thread * %" PRId64 ";", name, name,
+                  all->count / k->plan->threads);
+}
+
+static void write_tiles(Head *h)
 {
     Kernel *k = h->kernel;
-    const VectorTraits *traits = vector_traits(k->target);
-    Shape queries = k->node->in[IN_QUERIES]->shape;
-    int64_t vectors = ceil_div(dim_high(dim_at(queries, -2)), traits->lanes);
-    int64_t features =
-        max64(dim_high(dim_at(queries, -1)), dim_high(dim_at(k->node->out[0]->shape, -1)));
 
-    h->width = vectors % 2 == 0 || vectors > 8 ? 2 : 1;
-
-    int64_t tile = (int64_t)h->width * traits->lanes;
-    declare_scratch(h, tile * max64(most_keys, 1), "scores");
-    declare_scratch(h, tile * round_up(features, traits->lanes), "features");
     kernel_int(k, "width", h->width);
     kernel_int(k, "has_whole_tiles", has_whole_tiles(h));
     kernel_int(k, "has_dense_queries", dim_is(column_stride(h, IN_QUERIES), 1));
@@ -178,32 +169,29 @@ static void write_tiles(Head *h, int64_t most_keys)
     kernel_render(k, "kernels/rows/attention_tiles.c.in");
 }
 
-static void write_rows(Head *h, int64_t most_keys)
+static void write_rows(Head *h)
 {
     Kernel *k = h->kernel;
 
-    declare_scratch(h, round_up(max64(most_keys, 1), vector_traits(k->target)->lanes), "scores");
     kernel_size(k, "key_stride", row_stride(h, IN_KEYS));
     kernel_size(k, "value_stride", row_stride(h, IN_VALUES));
     kernel_callback(k, "score_keys", call_score_keys, h);
     kernel_render(k, "kernels/rows/attention_rows.c.in");
 }
 
-static bool suits_rows(const Head *h)
+static bool suits_rows(const Head *h, int64_t queries, int lanes)
 {
-    int64_t queries = dim_high(dim_at(h->kernel->node->in[IN_QUERIES]->shape, -2));
-
     for (int i = IN_QUERIES; i <= IN_VALUES; i++)
         if (!dim_is(column_stride(h, i), 1))
             return false;
-    return queries == 1 || 4 * queries <= vector_traits(h->kernel->target)->lanes;
+    return queries == 1 || 4 * queries <= lanes;
 }
 
 /* The output's strides, with its axes in the order of the queries'. */
-static Operand declare_output(Kernel *k)
+static Operand plan_results(KernelPlan *p)
 {
-    Operand y = kernel_output(k, 0, "y");
-    int rank = k->node->out[0]->shape.rank, from = k->node->attention->queries_axis;
+    Operand y = plan_output(p, 0, "y");
+    int rank = p->node->out[0]->shape.rank, from = p->node->attention->queries_axis;
     Dim queries = y.access.strides[from];
 
     for (int axis = from; axis < rank - 2; axis++)
@@ -220,6 +208,30 @@ static const char *operand_name(Arena *arena, int operand)
                                        : format(arena, "mask%d", operand - IN_SCORE_OPERANDS);
 }
 
+static bool plan_attention(KernelPlan *p)
+{
+    const Node *n = p->node;
+    Shape shape = n->in[IN_QUERIES]->shape;
+    int64_t lanes = p->isa->lanes, queries = dim_high(dim_at(shape, -2)),
+            vectors = ceil_div(queries, lanes);
+    int64_t keys = max64(dim_high(dim_at(n->in[IN_VALUES]->shape, -2)), 1);
+    int64_t features = max64(dim_high(dim_at(shape, -1)), dim_high(dim_at(n->out[0]->shape, -1)));
+    Head *h = PLAN_CHOICES(p, Head);
+
+    *h = (Head){.operands = NEW_ARRAY(p->arena, Operand, n->in_count + 1), .rank = shape.rank};
+    p->threads = (int)max64(min64(p->threads, most_elements(sub_shape(shape, 0, -2))), 1);
+    for (int i = 0; i < n->in_count; i++)
+        h->operands[i] =
+            plan_strided(p, n->in[i], format(p->arena, "all_%s", operand_name(p->arena, i)));
+    h->operands[n->in_count] = plan_results(p);
+    if (!suits_rows(h, queries, (int)lanes))
+        h->width = vectors % 2 == 0 || vectors > 8 ? 2 : 1;
+    plan_own_scratch(p, h->width ? h->width * lanes * keys : round_up(keys, lanes), "scores");
+    if (h->width)
+        plan_own_scratch(p, h->width * lanes * round_up(features, lanes), "features");
+    return plan_gain(p, 3.0 * (double)lanes, 1000);
+}
+
 /* Opens the loops over heads, and declares a pointer to the head in each operand. */
 static Loops open_heads(Head *h, Shape heads)
 {
@@ -228,17 +240,15 @@ static Loops open_heads(Head *h, Shape heads)
     Loops loops = open_loops(k, heads, "head");
     Access in_order = dense_access(heads);
 
-    if (h->threads > 1) {
+    if (k->plan->threads > 1) {
         text_line(&k->body, "if ((%s) %% %d != thread)", index_code(k, &loops, &in_order),
-                  h->threads);
+                  k->plan->threads);
         text_line(&k->body, "    continue;");
     }
     for (int i = 0; i <= n->in_count; i++) {
         Operand *x = &h->operands[i];
         bool is_output = i == n->in_count;
         const char *name = is_output ? "results" : operand_name(k->arena, i);
-        *x = is_output ? declare_output(k)
-                       : kernel_strided(k, n->in[i], format(k->arena, "all_%s", name));
         text_line(&k->body, "%s%s *%s = %s;", is_output ? "" : "const ", c_type(x->type), name,
                   address_code(k, x, index_code(k, &loops, &x->access)));
         x->name = name;
@@ -246,21 +256,21 @@ static Loops open_heads(Head *h, Shape heads)
     return loops;
 }
 
-void write_attention(Kernel *k)
+static void write_attention(Kernel *k)
 {
     const Node *n = k->node;
     Shape queries = n->in[IN_QUERIES]->shape, values = n->in[IN_VALUES]->shape;
-    Head h = {k, NEW_ARRAY(k->arena, Operand, n->in_count + 1), .rank = queries.rank};
     Shape heads = sub_shape(queries, 0, -2);
+    Head h = *(const Head *)k->plan->choices;
 
-    h.threads = (int)max64(min64(thread_count(k), most_elements(heads)), 1);
-    if (h.threads > 1) {
-        write_parallel(k);
-        text_open(&k->body, "for (int thread = 0; thread < %d; thread++)", h.threads);
+    h.kernel = k;
+    h.operands = arena_copy(k->arena, h.operands, (size_t)n->in_count + 1, sizeof(Operand));
+    if (k->plan->threads > 1) {
+        write_parallel(k, &k->body, "1");
+        text_open(&k->body, "for (int thread = 0; thread < %d; thread++)", k->plan->threads);
     }
 
     Loops loops = open_heads(&h, heads);
-    kernel_int(k, "lanes", vector_traits(k->target)->lanes);
     kernel_int(k, "has_scores", n->attention->scores != NULL);
     kernel_int(k, "drops_nans", n->attention->drops_nans);
     kernel_size(k, "query_count", dim_at(queries, -2));
@@ -269,11 +279,15 @@ void write_attention(Kernel *k)
     kernel_size(k, "value_size", dim_at(values, -1));
     kernel_size(k, "query_stride", row_stride(&h, IN_QUERIES));
     kernel_size(k, "result_stride", row_stride(&h, n->in_count));
-    if (suits_rows(&h))
-        write_rows(&h, dim_high(dim_at(values, -2)));
-    else
-        write_tiles(&h, dim_high(dim_at(values, -2)));
+    point_at_own_scratch(k, "scores");
+    point_at_own_scratch(k, "features");
+    (h.width ? write_tiles : write_rows)(&h);
     close_loops(k, &loops);
-    if (h.threads > 1)
+    if (k->plan->threads > 1)
         text_close(&k->body);
 }
+
+const KernelRow attention_kernels[] = {
+    {"attention", PRIM_ATTENTION, plan_attention, write_attention},
+    {0},
+};

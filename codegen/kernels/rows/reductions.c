@@ -1,8 +1,8 @@
 /* Sums, minima and maxima, and the positions of those. Lanes run along whichever axis is
  * contiguous: a reduced one, or the last one that is kept. */
-#include "kernel/vector/kernels.h"
-
 #include <math.h>
+
+#include "kernel/vector/vector.h"
 
 enum { MOST_CHAINS = 8, SUM_BLOCK = 256, LONGEST_SEARCH = 1 << 24 };
 
@@ -13,7 +13,7 @@ typedef struct {
     Loops outside;
 } Reduction;
 
-static Reduction plan_reduction(const Node *n, Operand x)
+static Reduction describe_reduction(const Node *n, Operand x)
 {
     Reduction r = {n->out[0]->shape, n->in[0]->shape, .within = x};
     Operand outer[] = {x, {.access = dense_access(r.kept)}};
@@ -45,10 +45,8 @@ static bool can_store_vectors(const Node *n, const Reduction *r)
     return true;
 }
 
-bool is_vector_reduce(const Node *n, const void *traits)
+static bool has_vector_reduction(const Node *n, Reduction r, int lanes)
 {
-    int lanes = ((const VectorTraits *)traits)->lanes;
-    Reduction r = plan_reduction(n, operand_of(n->in[0]));
     bool has_rows = ends_in_a_row(r.reduced, &r.within, lanes);
 
     if (n->in[0]->type != TYPE_FLOAT32 || n->combine.op == S_MUL || !r.reduced.rank ||
@@ -58,6 +56,16 @@ bool is_vector_reduce(const Node *n, const void *traits)
         return has_rows && dim_low(r.reduced.dims[0]) > 0 &&
                most_elements(r.reduced) <= LONGEST_SEARCH;
     return has_rows || (ends_in_a_row(r.kept, &r.x, lanes) && can_store_vectors(n, &r));
+}
+
+static bool plan_reduce(KernelPlan *p)
+{
+    Reduction *r = PLAN_CHOICES(p, Reduction);
+
+    *r = describe_reduction(p->node, plan_strided(p, p->node->in[0], "x"));
+    plan_result(p);
+    return p->isa->lanes > 1 && has_vector_reduction(p->node, *r, p->isa->lanes) &&
+           plan_gain(p, p->isa->lanes, 150);
 }
 
 static const char *input_index(Kernel *k, const Reduction *r, const Loops *inside)
@@ -112,8 +120,7 @@ static void search_rows(Kernel *k, Reduction *r)
 
 static const char *shifted(Kernel *k, const char *index, int vectors)
 {
-    return vectors ? format(k->arena, "%s + %d", index, vectors * vector_traits(k->target)->lanes)
-                   : index;
+    return vectors ? format(k->arena, "%s + %d", index, vectors * k->isa->lanes) : index;
 }
 
 /* Long sums go through partial ones, which are emptied now and then. */
@@ -168,18 +175,17 @@ static void reduce_one_column(Kernel *k, Text *out, const void *data, const char
 /* As few passes over the rows as the registers allow, of about equal widths. */
 static void reduce_across_rows(Kernel *k, Reduction *r)
 {
-    const VectorTraits *traits = vector_traits(k->target);
     Dim width = dim_at(r->kept, -1);
-    int64_t vectors = is_fixed(width) ? width.constant / traits->lanes : 0, done = 0;
+    int64_t vectors = is_fixed(width) ? width.constant / k->isa->lanes : 0, done = 0;
 
     r->outside = open_loops(k, with_dim(r->kept, -1, dim(1)), "i");
     r->outside.index[r->kept.rank - 1] = "i";
     if (vectors > 1) {
-        int64_t passes = ceil_div(vectors, min64(MOST_CHAINS, traits->registers / 2));
+        int64_t passes = ceil_div(vectors, min64(MOST_CHAINS, k->isa->registers / 2));
         int chains = (int)ceil_div(vectors, passes);
-        done = vectors / chains * chains * traits->lanes;
+        done = vectors / chains * chains * k->isa->lanes;
         text_open(&k->body, "for (int i = 0; i < %" PRId64 "; i += %d)", done,
-                  chains * traits->lanes);
+                  chains * k->isa->lanes);
         reduce_columns(k, r, chains, NULL);
         text_close(&k->body);
     }
@@ -187,15 +193,19 @@ static void reduce_across_rows(Kernel *k, Reduction *r)
     close_loops(k, &r->outside);
 }
 
-void write_vector_reduce(Kernel *k)
+static void write_reduce(Kernel *k)
 {
-    Reduction r = plan_reduction(k->node, kernel_strided(k, k->node->in[0], "x"));
+    Reduction r = *(const Reduction *)k->plan->choices;
 
-    kernel_vector_result(k);
     if (k->node->combine.keep != KEEP_VALUE)
         search_rows(k, &r);
-    else if (ends_in_a_row(r.reduced, &r.within, vector_traits(k->target)->lanes))
+    else if (ends_in_a_row(r.reduced, &r.within, k->isa->lanes))
         reduce_along_rows(k, &r);
     else
         reduce_across_rows(k, &r);
 }
+
+const KernelRow vector_reduce_kernels[] = {
+    {"reduce", PRIM_REDUCE, plan_reduce, write_reduce},
+    {0},
+};

@@ -1,6 +1,6 @@
 /* Kernels that work on one dense row at a time: softmax, normalize and resample. */
-#include "kernel/expression.h"
-#include "kernel/vector/kernels.h"
+#include "kernels/plain/rows.h"
+#include "kernel/vector/vector.h"
 
 /* A row of results: `value` is C for each vector of them, in terms of `input`. That comes from the
  * row of `source`, or from all of it if it is the array of vectors called `row`. */
@@ -20,58 +20,42 @@ static void store_row_vector(Kernel *k, Text *out, const void *data, const char 
 }
 
 /* %call store_row(source, value) */
-static void call_store_row(void *kernel, Text *out, const char *const *arguments, int count)
+static void call_store_row(void *kernel, Text *out, const char *const *arguments)
 {
     Kernel *k = kernel;
 
-    (void)count;
     vector_loop(k, out, "i", 0, dim_at(k->node->in[0]->shape, -1), store_row_vector,
                 &(Row){arguments[0], arguments[1]});
 }
 
-bool has_float_rows(const Node *n, const void *traits)
+static bool plan_float_rows(KernelPlan *p)
 {
-    (void)traits;
-    return n->in[0]->type == TYPE_FLOAT32;
+    return p->isa->lanes > 1 && p->node->in[0]->type == TYPE_FLOAT32 && plan_rows(p) &&
+           plan_gain(p, p->isa->lanes, 300);
 }
 
 /* A short row's powers wait in registers, and a long one's in the output, if that is float32. */
-void write_vector_softmax(Kernel *k)
+static void write_rows(Kernel *k)
 {
-    const Node *n = k->node;
-    const VectorTraits *traits = vector_traits(k->target);
-    Dim length = dim_at(n->in[0]->shape, -1);
-    int64_t vectors = ceil_div(dim_high(length), traits->lanes);
+    Dim length = dim_at(k->node->in[0]->shape, -1);
+    int64_t vectors = ceil_div(dim_high(length), k->isa->lanes);
 
-    declare_rows(k);
+    set_row_variables(k);
     kernel_callback(k, "store_row", call_store_row, k);
-    kernel_int(k, "lanes", traits->lanes);
-    kernel_int(k, "vectors", is_fixed(length) && 2 * vectors <= traits->registers ? vectors : 0);
-    kernel_int(k, "is_logarithmic", n->normalization.is_logarithmic);
-    kernel_int(k, "keeps_powers", n->out[0]->type == TYPE_FLOAT32);
-    kernel_render(k, "kernels/rows/softmax.c.in");
-}
-
-void write_vector_normalize(Kernel *k)
-{
-    Normalization normalization = k->node->normalization;
-
-    declare_rows(k);
-    kernel_callback(k, "store_row", call_store_row, k);
-    kernel_int(k, "subtracts_mean", normalization.subtracts_mean);
-    kernel_text(k, "epsilon",
-                literal(k->arena, TYPE_FLOAT32, scalar_of(TYPE_FLOAT32, normalization.epsilon)));
-    kernel_render(k, "kernels/rows/normalize.c.in");
+    kernel_int(k, "vectors", is_fixed(length) && 2 * vectors <= k->isa->registers ? vectors : 0);
+    kernel_int(k, "keeps_powers", k->node->out[0]->type == TYPE_FLOAT32);
+    kernel_render(k, format(k->arena, "kernels/rows/%s.c.in", k->plan->name));
 }
 
 /* The lanes run along the last axis, which the resampled one must not be. */
-bool is_vector_resample(const Node *n, const void *traits)
+static bool plan_vector_resample(KernelPlan *p)
 {
+    const Node *n = p->node;
     Shape shape = n->in[0]->shape;
 
-    return n->in[0]->type == TYPE_FLOAT32 && n->axis < shape.rank - 1 &&
-           2 * most_elements(sub_shape(shape, n->axis + 1, shape.rank)) >=
-               ((const VectorTraits *)traits)->lanes;
+    return p->isa->lanes > 1 && n->in[0]->type == TYPE_FLOAT32 && n->axis < shape.rank - 1 &&
+           2 * most_elements(sub_shape(shape, n->axis + 1, shape.rank)) >= p->isa->lanes &&
+           plan_resample(p) && plan_gain(p, p->isa->lanes, 100);
 }
 
 static bool reads_channels(const Node *n)
@@ -96,14 +80,14 @@ static void resample_vector(Kernel *k, Text *out, const void *data, const char *
 }
 
 /* %call resample_row() */
-static void call_resample_row(void *kernel, Text *out, const char *const *arguments, int count)
+static void call_resample_row(void *kernel, Text *out, const char *const *arguments)
 {
     Kernel *k = kernel;
     const Node *n = k->node;
     Shape shape = n->in[0]->shape;
     Dim inner = element_count(sub_shape(shape, n->axis + 1, shape.rank));
 
-    (void)arguments, (void)count;
+    (void)arguments;
     if (!reads_channels(n)) {
         vector_loop(k, out, "i", 0, inner, resample_vector, "i");
         return;
@@ -114,9 +98,16 @@ static void call_resample_row(void *kernel, Text *out, const char *const *argume
     text_close(out);
 }
 
-void write_vector_resample(Kernel *k)
+static void write_resample(Kernel *k)
 {
-    declare_resample(k);
+    set_row_variables(k);
     kernel_callback(k, "resample_row", call_resample_row, k);
     kernel_render(k, "kernels/rows/resample.c.in");
 }
+
+const KernelRow vector_row_kernels[] = {
+    {"resample", PRIM_RESAMPLE, plan_vector_resample, write_resample},
+    {"softmax", PRIM_SOFTMAX, plan_float_rows, write_rows},
+    {"normalize", PRIM_NORMALIZE, plan_float_rows, write_rows},
+    {0},
+};

@@ -46,6 +46,7 @@ static void decompose_roi_align(Op *op)
     Value *boxes = with_number(S_SUB, scaled_boxes(op, input(op, 1)), is_shifted ? 0.5 : 0);
     Call call = new_call(op->m, "roi_align");
 
+    call.routine->can_fail = true;
     call_int(&call, "is_shifted", is_shifted);
     call_int(&call, "takes_max", attr_choice(op, "mode", "avg max"));
     call_int(&call, "ratio", min64(max64(attr_int(op, "sampling_ratio"), 0), INT32_MAX));
@@ -58,6 +59,7 @@ static void decompose_max_roi_pool(Op *op)
 {
     Value *regions = input(op, 1);
     Call call = new_call(op->m, "roi_max_pool");
+    call.routine->can_fail = true;
     int64_t size[2];
 
     attr_ints(op, "pooled_shape", 2, 1, size);

@@ -9,6 +9,7 @@ static void decompose_concat(Op *op)
     Shape shape = broadcast_shapes(op->m, a->shape, b->shape);
     Call call = new_call(op->m, "join_strings");
 
+    call.routine->can_fail = true;
     call_input(&call, "a", broadcast_to(a, shape));
     call_input(&call, "b", broadcast_to(b, shape));
     call_size(&call, "count", element_count(shape));

@@ -13,6 +13,7 @@ Value *change_case(Value *strings, CaseChange change)
 {
     Module *m = module_of(strings);
     Call call = new_call(m, "change_case");
+    call.routine->can_fail = true;
     Integers firsts = {0}, rest = {0};
     int count;
     const CaseRun *runs = case_runs(change, &count);

@@ -34,7 +34,7 @@ static void write_files(Context *context, Model *model, const Program *program, 
 
     show_progress(context, "writing the C");
     write_source(program, &text, add_file(&outputs, ".c"));
-    fputs(program->header, add_file(&outputs, ".h"));
+    fputs(program_header(program), add_file(&outputs, ".h"));
     if (weights != WEIGHTS_INLINE)
         write_weights_file(
             program, add_file(&outputs, weights == WEIGHTS_IN_C ? "_weights.c" : "_weights.bin"));

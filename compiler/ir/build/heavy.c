@@ -168,6 +168,17 @@ Value *conv(Value *x, Value *weights, Value *bias, const Window *window, int64_t
     return windowed_output(n, n->conv.window, window->rank, filters);
 }
 
+Value *with_zero_points(Value *product, Value *zero, Value *weight_zeros, ElemType type)
+{
+    const Node *plain = storage_of(product)->node;
+    Value *in[] = {plain->in[IN_DATA], plain->in[IN_WEIGHTS], plain->in[IN_BIAS], zero,
+                   weight_zeros};
+    Value *sums = clone_node(module_of(zero), plain, in, COUNT_OF(in))->out[0];
+
+    sums->type = type;
+    return reshape(sums, product->shape);
+}
+
 Value *pool(Value *x, Pooling pooling)
 {
     Module *m = module_of(x);

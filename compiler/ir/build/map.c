@@ -194,3 +194,19 @@ Value *dequantize(Value *q, Value *scale, Value *zero)
 {
     return apply((Step){.op = S_DEQUANTIZE, .type = TYPE_FLOAT32}, (Value *[]){q, scale, zero}, 3);
 }
+
+Value *requantize(Value *sums, Value *multipliers, const Rounding *rounding, ElemType type)
+{
+    return apply((Step){S_REQUANTIZE, type, .rounding = rounding}, (Value *[]){sums, multipliers},
+                 2);
+}
+
+Value *requantize_like(const Node *like, Value *sums)
+{
+    Value *compact = without_broadcast(like->in[1]);
+    Value *y = requantize(sums, reshape(compact, SHAPE(dim_at(compact->shape, -1))),
+                          last_step(like->expr)->rounding, like->out[0]->type);
+
+    inherit_origins(storage_of(y)->node, like);
+    return y;
+}

@@ -6,8 +6,6 @@ static bool takes_epilogue(const Node *n)
 {
     switch (n->prim) {
     case PRIM_CONV:
-        return !n->conv.requantization;
-    case PRIM_BYTE_CONV:
     case PRIM_MATMUL:
     case PRIM_REDUCE:
     case PRIM_RESAMPLE:

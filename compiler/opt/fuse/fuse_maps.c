@@ -56,6 +56,8 @@ static const Node *absorbable(const Fusion *f, const Node *n, const Value *v)
 
     if (!inner || inner->expr->count > f->spare_steps || inner->in_count > f->spare_operands + 1)
         return NULL;
+    if (last_step(inner->expr)->op == S_REQUANTIZE)
+        return NULL; /* it is its layer's whole epilogue, which integer kernels do in registers */
     if (!fills_shape(v))
         return NULL; /* it would be computed again for each copy */
 

@@ -23,11 +23,12 @@ static Value *fuse_padding(Node *n, void *data)
     if (!padder)
         return NULL;
 
-    const Requantization *integers = n->conv.requantization;
+    double zero = 0;
     Value *x = padder->in[0];
     Shape padded = padder->out[0]->shape;
-    if (!is_number(padder->in[1], integers ? integers->input_zero : 0) ||
-        !most_elements(x->shape) || !dim_equal(dim_at(x->shape, 0), dim_at(padded, 0)) ||
+    if ((is_quantized_product(n) && !uniform_number(n->in[IN_ZERO], &zero)) ||
+        !is_number(padder->in[1], zero) || !most_elements(x->shape) ||
+        !dim_equal(dim_at(x->shape, 0), dim_at(padded, 0)) ||
         !dim_equal(dim_at(x->shape, -1), dim_at(padded, -1)))
         return NULL;
 

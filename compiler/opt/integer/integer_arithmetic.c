@@ -62,7 +62,7 @@ static void find_ties(const Terms *t, const Quantizer *y, Rescaling *r)
         error += ldexp(fabs(ldexp(t->factors[i], r->rounding.shift) - r->multipliers[i]),
                        type_bits(t->operands[i].q->type));
     for (int i = 0; i < t->count; i++)
-        allow_for_ties(&r->rounding, t->operands[i].scale, y->scale, error);
+        allow_for_ties(&r->rounding, t->operands[i].scale, y->scale, error, t->count > 1);
 }
 
 static Value *integer_arithmetic(Node *n, void *data)

@@ -1,4 +1,4 @@
-/* quantize(conv(dequantize(x), dequantize(W)) + b) -> one integer convolution
+/* quantize(conv(dequantize(x), dequantize(W)) + b) -> requantize(conv(x, W) + b), in integers
  *
  * A matmul by constant weights becomes a 1x1 convolution, so integer kernels know one primitive.
  * The result is within one step of ONNX's, which rounds each product to float. */
@@ -71,9 +71,9 @@ bool match_filters(Value *weights, Filters *f)
     return true;
 }
 
-/* The bias in units of the sum, with the input's zero point folded in. NULL if it is absurd, or if
- * those units are so coarse that it moves by over half a step.
- * *reach is the most that any sum can be in magnitude. */
+/* The bias in units of the sum. NULL if it is absurd, or if those units are so coarse that it moves
+ * by over half a step. *reach is the most that any sum can be in magnitude, even where a kernel has
+ * folded the input's zero point into the bias. */
 static Tensor *integer_bias(Arena *arena, const Tensor *given, const Quantized *x, const Filters *f,
                             const Quantizer *y, double *reach)
 {
@@ -87,28 +87,29 @@ static Tensor *integer_bias(Arena *arena, const Tensor *given, const Quantized *
         sums[c] = rint(exact / unit);
         if (fabs(sums[c] * unit - exact) > y->scale / 2)
             return NULL;
+
+        double folded = sums[c];
         for (int64_t i = c * f->taps; i < (c + 1) * f->taps; i++) {
             int weight = (int)((const int8_t *)f->weights->data)[i];
-            sums[c] -= (double)x->zero * (weight - f->zeros[c]);
+            folded -= (double)x->zero * (weight - f->zeros[c]);
             magnitude += abs(weight) + abs(f->zeros[c]);
         }
-        if (!(fabs(sums[c]) < 0x1p50))
+        if (!(fabs(folded) < 0x1p50))
             return NULL;
-        *reach = fmax(*reach, fabs(sums[c]) + magnitude * largest_input);
+        *reach = fmax(*reach, fabs(folded) + magnitude * largest_input);
     }
 
     Tensor *bias =
         new_tensor(arena, *reach < INT32_MAX ? TYPE_INT32 : TYPE_INT64, SHAPE(dim(f->channels)));
     for (int64_t c = 0; c < f->channels; c++)
-        set_number(bias, c, sums[c]);
+        set_int(bias, c, (int64_t)sums[c]);
     return bias;
 }
 
-/* NULL if fixed point would cost more than a quarter of a step. */
-static Requantization *requantization(Arena *arena, const Quantized *x, const Filters *f,
-                                      const Quantizer *y, double reach)
+/* Returns the multipliers; NULL if fixed point would cost more than a quarter of a step. */
+static const Tensor *choose_rounding(Arena *arena, const Quantized *x, const Filters *f,
+                                     const Quantizer *y, double reach, Rounding *r)
 {
-    Requantization *r = NEW(arena, Requantization);
     int32_t *multipliers = NEW_ARRAY(arena, int32_t, f->channels);
     double largest = 0;
     int shift = 32;
@@ -120,14 +121,13 @@ static Requantization *requantization(Arena *arena, const Quantized *x, const Fi
     shift = largest_shift(largest, INT32_MAX, shift);
     if (!shift || reach > ldexp(1, shift - 1) || reach * ldexp(largest, shift) > 0x1p62)
         return NULL;
-    *r = (Requantization){x->zero, rounding_for(y, shift), multipliers,
-                          f->has_zeros ? f->zeros : NULL};
+    *r = rounding_for(y, shift);
     for (int64_t c = 0; c < f->channels; c++) {
         double unit = x->scale * f->scales[c];
         multipliers[c] = (int32_t)rint(ldexp(unit / y->scale, shift));
-        allow_for_ties_of(&r->rounding, unit, y->scale, multipliers[c]);
+        allow_for_ties_of(r, unit, y->scale, multipliers[c]);
     }
-    return r;
+    return tensor_of(arena, TYPE_INT32, f->channels, multipliers);
 }
 
 /* The kernels multiply signed 16-bit numbers. */
@@ -161,17 +161,31 @@ static Value *without_transpose(Value *rows, Value **weights)
     return reshape(stored, rows->shape);
 }
 
-Node *build_convolution(const Node *layer, Value *x, Value *weights, Value *bias)
+static Value *as_convolution(const Node *layer, Value *x, Value *weights, Value *bias)
 {
     if (layer->prim == PRIM_CONV)
-        return conv(x, weights, bias, layer->conv.window, layer->conv.groups)->node;
+        return conv(x, weights, bias, layer->conv.window, layer->conv.groups);
 
     Dim rows = x->shape.dims[0], inner = x->shape.dims[1];
     Window single = {2, {{1, 1, 1, .outputs = rows}, {1, 1, 1, .outputs = dim(1)}}};
     x = without_transpose(x, &weights);
     x = reshape(x, SHAPE(dim(1), rows, dim(1), inner));
     weights = reshape(weights, SHAPE(weights->shape.dims[0], dim(1), dim(1), inner));
-    return conv(x, weights, bias, &single, 1)->node;
+    return conv(x, weights, bias, &single, 1);
+}
+
+Value *integer_convolution(const Node *layer, Value *x, Value *zero, const Filters *f,
+                           const Tensor *bias)
+{
+    Module *m = module_of(x);
+    Value *weights = constant(m, f->weights), *biases = bias ? constant(m, bias) : NULL;
+    Value *zeros =
+        f->has_zeros ? constant(m, tensor_of(m->arena, TYPE_INT32, f->channels, f->zeros)) : NULL;
+    Value *sums = with_zero_points(as_convolution(layer, x, weights, biases), zero, zeros,
+                                   bias ? bias->type : TYPE_INT32);
+
+    inherit_origins(sums->node, layer);
+    return sums;
 }
 
 static Value *integer_conv(const Node *layer, const Quantizer *y)
@@ -191,15 +205,13 @@ static Value *integer_conv(const Node *layer, const Quantizer *y)
     x = as_signed(x);
 
     const Tensor *bias = integer_bias(m->arena, given_bias, &x, &f, y, &reach);
-    const Requantization *r = bias ? requantization(m->arena, &x, &f, y, reach) : NULL;
-    if (!r)
+    Rounding *r = NEW(m->arena, Rounding);
+    const Tensor *multipliers = bias ? choose_rounding(m->arena, &x, &f, y, reach, r) : NULL;
+    if (!multipliers)
         return NULL;
 
-    Value *weights = constant(m, f.weights);
-    Node *fused = build_convolution(layer, x.q, weights, constant(m, bias));
-    fused->conv.requantization = r;
-    fused->out[0]->type = y->type;
-    return fused->out[0];
+    Value *sums = integer_convolution(layer, x.q, integer(m, x.q->type, x.zero), &f, bias);
+    return requantize(sums, constant(m, multipliers), r, y->type);
 }
 
 static Value *quantize_convolutions(Node *n, void *data)

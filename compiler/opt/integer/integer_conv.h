@@ -15,7 +15,8 @@ typedef struct {
 
 /* `weights` has its output channels first. */
 bool match_filters(Value *weights, Filters *f);
-/* `layer`, a conv or a matmul of two matrices, as a conv of these operands. */
-Node *build_convolution(const Node *layer, Value *x, Value *weights, Value *bias);
+/* The integer sums of `layer`, a conv or a matmul of two matrices, as a conv of these operands. */
+Value *integer_convolution(const Node *layer, Value *x, Value *zero, const Filters *f,
+                           const Tensor *bias);
 
 #endif

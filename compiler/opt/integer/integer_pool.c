@@ -54,7 +54,7 @@ static void find_ties(const Window *window, const Quantized *x, const Quantizer 
     double sum =
         size * fmin(ldexp(1, type_bits(x->q->type)), (y->high - y->low + 1) * y->scale / x->scale);
 
-    allow_for_ties(&r->rounding, x->scale, y->scale * count, 2 * sum);
+    allow_for_ties(&r->rounding, x->scale, y->scale * count, 2 * sum, false);
 }
 
 static Value *integer_pool(Node *n, void *data)

@@ -119,13 +119,6 @@ Value *round_fixed_point(Value *total, const Quantizer *y, int shift)
     return cast(with_number(S_ADD, steps, y->low), y->type);
 }
 
-void call_quantizer(Call *call, const Quantizer *y)
-{
-    call_int(call, "zero", y->zero);
-    call_int(call, "low", y->low);
-    call_int(call, "high", y->high);
-}
-
 int largest_shift(double factor, double limit, int most)
 {
     int shift = most;

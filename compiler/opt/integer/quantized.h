@@ -36,8 +36,6 @@ Rounding rounding_for(const Quantizer *y, int shift);
  * includes the rounding offset. Exact ties go to even. */
 Value *round_fixed_point(Value *total, const Quantizer *y, int shift);
 double rounding_offset(const Quantizer *y, int shift);
-/* Sets ${zero}, ${low} and ${high}. */
-void call_quantizer(Call *call, const Quantizer *y);
 /* The largest shift, up to `most`, at which factor * 2^shift stays below `limit`; 0 if none. */
 int largest_shift(double factor, double limit, int most);
 /* Gives `fused` the origins of the clamps that match_quantizer passed over. */

@@ -104,6 +104,16 @@ static Value *with_less_padding(const Node *n, const Slice *s)
     return narrow->out[0];
 }
 
+static Value *compute_slice(const Node *n, const Slice *s);
+
+/* No view may come between a layer and its requantising, which is to be its epilogue. */
+static Value *requantize_slice(const Node *n, const Slice *s)
+{
+    Value *sums = n->in[0]->uses == 1 ? compute_slice(n->in[0]->node, s) : NULL;
+
+    return sums ? requantize_like(n, sums) : NULL;
+}
+
 /* The slice of n's output, computed alone, or NULL. */
 static Value *compute_slice(const Node *n, const Slice *s)
 {
@@ -113,6 +123,8 @@ static Value *compute_slice(const Node *n, const Slice *s)
     case PRIM_VIEW:
         return cut(n->out[0], s);
     case PRIM_MAP:
+        if (produced_by_op(n->out[0], S_REQUANTIZE))
+            return requantize_slice(n, s);
         return with_cut_operands(n, n->in_count, s)->out[0];
     case PRIM_MATMUL:
         return from_end > 1 ? with_cut_operands(n, from_end > 2 ? 2 : 1, s)->out[0] : NULL;

@@ -12,7 +12,7 @@ static Value *pad_first_axis(const Node *n)
     const WindowAxis *axis = &n->conv.window->axes[0];
     Padding padding = {.before[1] = axis->before, .after[1] = axis->after};
 
-    return pad(x, &padding, integer(module_of(x), x->type, n->conv.requantization->input_zero));
+    return pad(x, &padding, n->in[IN_ZERO]);
 }
 
 /* To [batch * outputs, other axes..., groups * taps * depth]. */
@@ -45,11 +45,14 @@ static Value *stack_taps(Value *weights)
                    with_dim(remove_dim(shape, 1), -1, dim_mul(shape.dims[1], dim_at(shape, -1))));
 }
 
-static Value *unfold_volume(Node *n, void *data)
+static Value *unfold_volume(Node *requantizer, void *data)
 {
+    const Node *n = produced_by_op(requantizer->out[0], S_REQUANTIZE)
+                        ? sole_producer(requantizer->in[0], PRIM_CONV)
+                        : NULL;
+
     (void)data;
-    if (n->prim != PRIM_CONV || !n->conv.requantization || n->conv.window->rank < 3 ||
-        n->in[IN_DATA]->shape.rank + 2 > MAX_RANK)
+    if (!n || n->conv.window->rank < 3 || n->in[IN_DATA]->shape.rank + 2 > MAX_RANK)
         return NULL;
 
     Window window = {.rank = n->conv.window->rank - 1};
@@ -59,9 +62,9 @@ static Value *unfold_volume(Node *n, void *data)
     Value *x = stack_slices(n);
     Value *weights = stack_taps(n->in[IN_WEIGHTS]);
     Value *y = conv(x, weights, n->in[IN_BIAS], &window, n->conv.groups);
-    y->type = n->out[0]->type;
-    y->node->conv.requantization = n->conv.requantization;
-    return reshape(y, n->out[0]->shape);
+    y = with_zero_points(y, n->in[IN_ZERO], n->in[IN_WEIGHT_ZEROS], n->out[0]->type);
+    inherit_origins(y->node, n);
+    return reshape(requantize_like(requantizer, y), n->out[0]->shape);
 }
 
 bool pass_unfold_volumes(Graph *g)

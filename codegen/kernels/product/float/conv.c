@@ -1,60 +1,14 @@
 /* Direct convolution of any rank, as a product: the rows are output pixels, and the depth is the
  * taps and the channels. Padding is either copied in beforehand, or tested for at each tap. */
+#include "kernel/integer_layer.h"
 #include "kernels/product/float/product.h"
 
 enum {
-    DEEP_ENOUGH_TO_TEST = 32, /* channels, past which a test at each tap costs less than a copy */
-    MOST_PADDING_GROWTH = 4,
-};
+    DEEP_ENOUGH_TO_TEST = 32
+}; /* channels, past which a test at each tap costs less than a copy */
 
-Weights filter_weights(Kernel *k, int64_t groups, int64_t run)
+static Product describe_conv(const Node *n, const Operand *x, bool tests_padding)
 {
-    const Value *filters = k->node->in[IN_WEIGHTS];
-    Dim count = filters->shape.dims[0];
-    int64_t depth = most_elements(remove_dim(filters->shape, 0));
-    Weights weights;
-
-    if (find_weights(k, filters, (Matrices){groups, depth, count.constant / groups, run, true},
-                     &weights))
-        return weights;
-
-    Operand source = kernel_strided(k, filters, "filters");
-    Access transposed = dense_access(filters->shape);
-    for (int axis = 0; axis < filters->shape.rank; axis++)
-        transposed.strides[axis] = axis ? dim_mul(transposed.strides[axis], count) : dim(1);
-    kernel_scratch(k, TYPE_FLOAT32, most_elements(filters->shape), "weights");
-
-    Loops loops = open_loops(k, filters->shape, "i");
-    text_line(&k->body, "weights[%s] = filters[%s];", index_code(k, &loops, &transposed),
-              index_code(k, &loops, &source.access));
-    close_loops(k, &loops);
-    return run_time_weights("weights", count);
-}
-
-static bool has_padding(const Node *n)
-{
-    for (int axis = 0; axis < n->conv.window->rank; axis++)
-        if (reads_padding(&n->conv.window->axes[axis], n->in[IN_DATA]->shape.dims[axis + 1]))
-            return true;
-    return false;
-}
-
-bool affords_padded_copy(const Kernel *k)
-{
-    const Window *window = k->node->conv.window;
-    double growth = 1;
-
-    for (int axis = 0; axis < window->rank; axis++) {
-        const WindowAxis *a = &window->axes[axis];
-        growth *= (double)dim_high(dim_add(window_reach(a), a->before)) /
-                  (double)dim_high(k->node->in[IN_DATA]->shape.dims[axis + 1]);
-    }
-    return spends_memory(k) && growth <= MOST_PADDING_GROWTH;
-}
-
-static Product describe_conv(const Kernel *k, const Operand *x, bool tests_padding)
-{
-    const Node *n = k->node;
     const Window *window = n->conv.window;
     const Dim *strides = x->access.strides;
     Shape filters = n->in[IN_WEIGHTS]->shape;
@@ -84,46 +38,43 @@ static Product describe_conv(const Kernel *k, const Operand *x, bool tests_paddi
     return p;
 }
 
-/* Winograd's method is weighed against this. */
-static double direct_cycles(Kernel *k)
+static bool plan_conv(KernelPlan *plan)
 {
-    const Node *n = k->node;
-    Shape filters = n->in[IN_WEIGHTS]->shape;
-    Product p = describe_conv(k, &(Operand){.access = dense_access(n->in[IN_DATA]->shape)}, false);
+    const Node *n = plan->node;
 
-    p.weights =
-        float_weights(NULL, (Matrices){1, most_elements(p.depth.shape), filters.dims[0].constant,
-                                       dim_high(dim_at(p.depth.shape, -1)), true});
-    return choose_tiling(k, &p).cycles;
-}
+    if ((is_depthwise(n) && n->conv.window->rank == 2) || !plan_float_layer(plan))
+        return false;
 
-static void write_direct(Kernel *k, const Operand *x)
-{
-    const Node *n = k->node;
+    ProductPlan *c = PLAN_CHOICES(plan, ProductPlan);
+    Product *p = &c->product;
     Dim channels = dim_at(n->in[IN_WEIGHTS]->shape, -1);
-    bool copies =
-        has_padding(n) && channels.constant < DEEP_ENOUGH_TO_TEST && affords_padded_copy(k);
-    Operand source = copies ? write_padded_copy(k, x, n->conv.window, true) : *x;
-    Product p = describe_conv(k, &source, has_padding(n) && !copies);
-
-    p.weights = filter_weights(k, n->conv.groups, dim_at(p.depth.shape, -1).constant);
-    if (p.window)
-        kernel_constant(k, new_tensor(k->arena, TYPE_FLOAT32, SHAPE(channels)), "padding");
-
-    Tiling tiling = choose_tiling(k, &p);
-    write_product(k, &p, &tiling);
-    if (!copies && n->conv.groups == 1 && tiling.block_rows == tiling.height)
-        allow_overwriting(k, x, n->conv.window, tiling.height);
+    bool copies = node_reads_padding(n) && channels.constant < DEEP_ENOUGH_TO_TEST &&
+                  affords_padded_copy(plan);
+    if (copies)
+        plan_padded_copy(plan, c, n->conv.window, true);
+    *p = describe_conv(n, copies ? &c->padded : &find_parameter(plan, "x")->operand,
+                       node_reads_padding(n) && !copies);
+    p->weights = plan_filters(plan, n->conv.groups, dim_at(p->depth.shape, -1).constant);
+    if (p->window && !pads_with_null(p))
+        plan_constant(plan, new_tensor(plan->arena, TYPE_FLOAT32, SHAPE(channels)), "padding",
+                      "What a tap outside the input reads");
+    plan_product(plan, c, NULL);
+    if (!copies && n->conv.groups == 1 && n->conv.window->rank == 2 &&
+        c->tiling.block_rows == c->tiling.height) {
+        Sweep sweep = describe_sweep(n);
+        overwrite_behind_strips(plan, &sweep, c->tiling.height);
+    }
+    return true;
 }
 
-void write_float_conv(Kernel *k)
+static void write_conv(Kernel *k)
 {
-    const Node *n = k->node;
-    Operand x = kernel_strided(k, n->in[IN_DATA], "x");
-
-    if (n->in[IN_BIAS])
-        kernel_input(k, n->in[IN_BIAS], "bias");
-    kernel_vector_result(k);
-    if (!try_winograd(k, &x, direct_cycles(k)))
-        write_direct(k, &x);
+    write_padded_copy(k);
+    write_filters(k, &((const ProductPlan *)k->plan->choices)->product.weights);
+    write_product(k);
 }
+
+const KernelRow float_conv_kernels[] = {
+    {"conv", PRIM_CONV, plan_conv, write_conv},
+    {0},
+};

@@ -2,50 +2,42 @@
  * transposed at run time. */
 #include <math.h>
 
-#include "ir/build.h"
 #include "kernels/product/float/product.h"
 
 enum { DOTS_AT_ONCE = 4 };
-
-bool is_float_layer(const Node *n, const void *traits)
-{
-    (void)traits;
-    return n->in[IN_DATA]->type == TYPE_FLOAT32 && most_elements(n->in[IN_DATA]->shape) &&
-           most_elements(n->in[IN_WEIGHTS]->shape) &&
-           (n->prim != PRIM_CONV || window_size(n->conv.window) <= LONGEST_PLAIN_SUM);
-}
 
 static Axes one_axis(Shape shape, const Access *access, int axis)
 {
     return (Axes){SHAPE(shape.dims[axis]), {.strides = {access->strides[axis]}}};
 }
 
-static Product describe_matmul(Kernel *k, const Operand *x)
+static Product describe_matmul(const KernelPlan *plan)
 {
-    Shape shape = k->node->in[IN_DATA]->shape;
+    const Operand *x = &find_parameter(plan, "x")->operand;
+    Shape shape = plan->node->in[IN_DATA]->shape;
 
     return (Product){x->name, .batch = {sub_shape(shape, 0, -2), x->access},
                      .rows = one_axis(shape, &x->access, shape.rank - 2),
                      .depth = one_axis(shape, &x->access, shape.rank - 1),
-                     .columns = dim_at(k->node->out[0]->shape, -1)};
+                     .columns = dim_at(plan->node->out[0]->shape, -1)};
 }
 
-static bool find_matrices(Kernel *k, const Value *b, Weights *weights)
+static bool find_matrices(KernelPlan *plan, const Value *b, Weights *weights)
 {
     int64_t depth = dim_at(b->shape, -2).constant, columns = dim_at(b->shape, -1).constant;
     int64_t count = most_elements(sub_shape(b->shape, 0, -2));
 
     return shape_is_fixed(b->shape) &&
            (count == 1 || stored_elements(b) == most_elements(b->shape)) &&
-           find_weights(k, b, (Matrices){count, depth, columns, depth, false}, weights);
+           find_weights(plan, b, (Matrices){count, depth, columns, depth, false}, weights);
 }
 
-static double dot_cycles(const Kernel *k, const Product *p)
+static double dot_cycles(const KernelPlan *plan, const Product *p)
 {
-    double steps = (double)ceil_div(most_elements(p->depth.shape), lanes_of(k));
+    double steps = (double)ceil_div(most_elements(p->depth.shape), plan->isa->lanes);
     int64_t columns = dim_high(p->columns), dots = min64(columns, DOTS_AT_ONCE);
-    double step = is_application_core(k) ? 3 : 2 * (double)dots + 4;
-    double lane_sum = is_application_core(k) ? 3 : 12;
+    double step = is_application_core(plan->isa) ? 3 : 2 * (double)dots + 4;
+    double lane_sum = is_application_core(plan->isa) ? 3 : 12;
 
     if (!dim_is(depth_stride(p), 1) || steps > LONGEST_PLAIN_SUM)
         return INFINITY;
@@ -53,17 +45,35 @@ static double dot_cycles(const Kernel *k, const Product *p)
            (steps * step + (double)dots * lane_sum + 4);
 }
 
-static double transposing_cycles(const Kernel *k, const Product *p)
+static double transposing_cycles(const KernelPlan *plan, const Product *p)
 {
     return (double)(most_elements(p->depth.shape) * dim_high(p->columns)) *
-           (is_application_core(k) ? 0.4 : 4);
+           (is_application_core(plan->isa) ? 0.4 : 4);
 }
 
-/* Each column of `b` is contiguous. */
-static void write_dots(Kernel *k, const Product *p, const Operand *b)
+/* Each column of the right operand is contiguous. */
+static bool plan_dots(KernelPlan *plan)
 {
+    const Value *b = plan->node->in[IN_WEIGHTS];
+
+    if (is_made_of_constants(b) || !dim_is(operand_of(b).access.strides[b->shape.rank - 2], 1) ||
+        !plan_float_layer(plan))
+        return false;
+
+    Product *p = PLAN_CHOICES(plan, Product);
+    *p = describe_matmul(plan);
+    plan_strided(plan, b, "weights");
+    plan->cycles = dot_cycles(plan, p) * (double)most_elements(p->batch.shape) +
+                   (double)node_macs(plan->node) * plan->isa->soft_float_cycles;
+    return plan_gain(plan, 1, 300);
+}
+
+static void write_dots(Kernel *k)
+{
+    const Product *p = k->plan->choices;
+    const Operand *b = &find_parameter(k->plan, "weights")->operand;
     Access output = dense_access(k->node->out[0]->shape);
-    Dim depth = p->depth.shape.dims[0], lanes = dim(lanes_of(k));
+    Dim depth = p->depth.shape.dims[0], lanes = dim(k->isa->lanes);
     int64_t dots = min64(dim_high(p->columns), DOTS_AT_ONCE);
     Loops batch = open_loops(k, p->batch.shape, "g");
 
@@ -84,52 +94,56 @@ static void write_dots(Kernel *k, const Product *p, const Operand *b)
     close_loops(k, &batch);
 }
 
-static void write_tiles(Kernel *k, Product *p, const Operand *x, const Tiling *tiling)
+/* Tiles need each row of the right operand contiguous, and have it copied if it is not. Returns
+ * whether it is. */
+static bool plan_run_time_weights(KernelPlan *plan, Product *p)
 {
-    write_product(k, p, tiling);
-    if (!p->batch.shape.rank && tiling->block_rows == tiling->height)
-        allow_overwriting(k, x, NULL, tiling->height);
-}
-
-/* Tiles need each row of the right operand contiguous, and have it copied if it is not. */
-static void write_run_time_matmul(Kernel *k, Product *p, const Operand *x)
-{
-    Value *value = k->node->in[IN_WEIGHTS];
+    const Value *value = plan->node->in[IN_WEIGHTS];
     int last = value->shape.rank - 1;
-    Access access;
+    bool needs_copy = !dim_is(operand_of(value).access.strides[last], 1) && !dim_is(p->columns, 1);
+    Operand b = (needs_copy ? plan_input : plan_strided)(plan, value, "weights");
 
-    view_source(value, &access);
-    p->weights = run_time_weights("weights", dim(0));
-
-    bool needs_copy = !dim_is(access.strides[last], 1) && !dim_is(p->columns, 1);
-    Tiling tiling = choose_tiling(k, p);
-    double tile_cycles = tiling.cycles + (needs_copy ? transposing_cycles(k, p) : 0);
-    bool takes_dots = dim_is(access.strides[last - 1], 1) && dot_cycles(k, p) < tile_cycles;
-    Operand b = (needs_copy && !takes_dots ? kernel_input : kernel_strided)(k, value, "weights");
-
-    if (takes_dots) {
-        write_dots(k, p, &b);
-        return;
-    }
-    p->weights.row_stride = b.access.strides[last - 1];
+    p->weights = run_time_weights("weights", b.access.strides[last - 1]);
     p->weight_batch = b.access;
-    write_tiles(k, p, x, &tiling);
+    return needs_copy;
 }
 
-void write_float_matmul(Kernel *k)
+static bool plan_matmul(KernelPlan *plan)
 {
-    const Node *n = k->node;
-    Operand x = kernel_strided(k, n->in[IN_DATA], "x");
-    Product p = describe_matmul(k, &x);
+    const Node *n = plan->node;
 
-    if (n->in[IN_BIAS])
-        kernel_input(k, n->in[IN_BIAS], "bias");
-    kernel_vector_result(k);
-    if (!find_matrices(k, n->in[IN_WEIGHTS], &p.weights)) {
-        write_run_time_matmul(k, &p, &x);
-        return;
+    if (!plan_float_layer(plan))
+        return false;
+
+    ProductPlan *c = PLAN_CHOICES(plan, ProductPlan);
+    Product *p = &c->product;
+    *p = describe_matmul(plan);
+
+    double plain_cycles = plan->cycles;
+    bool is_copied =
+        !find_matrices(plan, n->in[IN_WEIGHTS], &p->weights) && plan_run_time_weights(plan, p);
+    plan_product(plan, c, NULL);
+    if (is_copied)
+        plan->cycles =
+            fmin(plan->cycles + transposing_cycles(plan, p) * (double)most_elements(p->batch.shape),
+                 0.99 * plain_cycles);
+    if (p->weights.is_packed)
+        plan->name = "dense";
+    if (!p->batch.shape.rank && c->tiling.block_rows == c->tiling.height) {
+        Sweep rows = {
+            TYPE_FLOAT32,
+            n->out[0]->type,
+            dim(1),
+            .channel_step = depth_stride(p),
+            .rows = {1, 1, 1, .outputs = p->rows.shape.dims[0], .step = p->rows.x.strides[0]},
+            .columns = {1, 1, 1, .outputs = dim(1)}};
+        overwrite_behind_strips(plan, &rows, c->tiling.height);
     }
-
-    Tiling tiling = choose_tiling(k, &p);
-    write_tiles(k, &p, &x, &tiling);
+    return true;
 }
+
+const KernelRow float_matmul_kernels[] = {
+    {"matmul", PRIM_MATMUL, plan_matmul, write_product},
+    {"dots", PRIM_MATMUL, plan_dots, write_dots},
+    {0},
+};

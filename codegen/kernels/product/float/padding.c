@@ -1,33 +1,29 @@
-/* Where windows read: in the padding, and ahead of the output. */
-#include "kernels/product/float/family.h"
-#include "plan/lead.h"
+/* A copy of a convolution's input with its padding, so that no tap needs a test. */
+#include "kernels/product/float/product.h"
 
-Dim window_reach(const WindowAxis *axis)
+enum { MOST_GROWTH = 4 };
+
+bool affords_padded_copy(const KernelPlan *plan)
 {
-    Dim last_start = dim_sub(dim_times(dim_plus(axis->outputs, -1), axis->stride), axis->before);
+    const Window *window = plan->node->conv.window;
+    double growth = 1;
 
-    return dim_plus(last_start, (axis->size - 1) * axis->dilation + 1);
+    for (int axis = 0; axis < window->rank; axis++)
+        growth *= (double)dim_high(window_span(&window->axes[axis])) /
+                  (double)dim_high(plan->node->in[IN_DATA]->shape.dims[axis + 1]);
+    return is_application_core(plan->isa) && plan->goal == GOAL_SPEED && growth <= MOST_GROWTH;
 }
 
-bool reads_padding(const WindowAxis *axis, Dim size)
+static PaddedAxis padded_axis(const Value *x, const Window *window, int axis)
 {
-    return !dim_is(axis->before, 0) || !always_at_most(window_reach(axis), size);
-}
-
-/* An axis of the padded copy. */
-typedef struct {
-    Dim size, before, after, source_stride;
-    int axis;
-} PaddedAxis;
-
-static PaddedAxis padded_axis(const Kernel *k, const Operand *x, const Window *window, int axis)
-{
-    PaddedAxis padded = {k->node->in[IN_DATA]->shape.dims[axis], dim(0), dim(0),
-                         x->access.strides[axis], axis};
+    PaddedAxis padded = {x->shape.dims[axis], dim(0), dim(0), operand_of(x).access.strides[axis],
+                         axis};
 
     if (axis >= 1 && axis <= window->rank) {
         padded.before = window->axes[axis - 1].before;
-        padded.after = dim_max(dim_sub(window_reach(&window->axes[axis - 1]), padded.size), dim(0));
+        padded.after = dim_max(
+            dim_sub(window_span(&window->axes[axis - 1]), dim_add(padded.before, padded.size)),
+            dim(0));
     }
     return padded;
 }
@@ -85,48 +81,28 @@ static int planar_axis(int position, int rank)
     return position == 1 ? rank - 1 : position - 1;
 }
 
-Operand write_padded_copy(Kernel *k, const Operand *x, const Window *window, bool keeps_planes)
+void plan_padded_copy(KernelPlan *plan, ProductPlan *c, const Window *window, bool keeps_planes)
 {
+    const Value *x = plan->node->in[IN_DATA];
     int rank = window->rank + 2;
-    bool is_planar = keeps_planes && dim_high(x->access.strides[rank - 1]) > 1;
-    Operand copy = {.name = "padded", .type = TYPE_FLOAT32};
-    PaddedAxis axes[MAX_RANK] = {{.axis = 0}};
+    bool is_planar = keeps_planes && dim_high(operand_of(x).access.strides[rank - 1]) > 1;
     Dim count = dim(1);
 
+    c->padded = (Operand){.name = "padded", .type = TYPE_FLOAT32};
     for (int i = rank - 1; i >= 0; i--) {
-        int axis = is_planar ? planar_axis(i, rank) : i;
-        axes[i] = padded_axis(k, x, window, axis);
-        copy.access.strides[axis] = count;
-        count = dim_mul(count, dim_add(axes[i].size, dim_add(axes[i].before, axes[i].after)));
+        PaddedAxis a = c->padded_axes[i] =
+            padded_axis(x, window, is_planar ? planar_axis(i, rank) : i);
+        c->padded.access.strides[a.axis] = count;
+        count = dim_mul(count, dim_add(a.size, dim_add(a.before, a.after)));
     }
-    kernel_scratch(k, TYPE_FLOAT32, dim_high(count), copy.name);
-    kernel_may_overwrite(k, x->name, -most_bytes(k->node->in[IN_DATA]));
-    copy_axes(k, axes, rank, &copy.access, "0", "0");
-    return copy;
+    plan_scratch(plan, TYPE_FLOAT32, dim_high(count), "padded");
+    plan_overwrite(plan, "x", -most_bytes(x));
 }
 
-void allow_overwriting(Kernel *k, const Operand *x, const Window *window, int64_t step)
+void write_padded_copy(Kernel *k)
 {
-    const Value *y = k->node->out[0];
-    Walk walk = {.rank = y->shape.rank - 1,
-                 .step_bytes = type_bytes(y->type, dim_at(y->shape, -1).constant),
-                 .output_bytes = most_bytes(y),
-                 .tile = 1,
-                 .ahead = step};
+    const ProductPlan *c = k->plan->choices;
 
-    if (!shape_is_fixed(y->shape) || thread_count(k) > 1)
-        return;
-    for (int axis = 0; axis < y->shape.rank; axis++)
-        if (!is_fixed(x->access.strides[axis]) || x->access.strides[axis].constant < 0)
-            return;
-    for (int axis = 0; axis < walk.rank; axis++) {
-        const WindowAxis *a = window && axis ? &window->axes[axis - 1] : NULL;
-        walk.axes[axis] =
-            (WalkAxis){y->shape.dims[axis].constant, a ? a->stride : 1, a ? dim_high(a->before) : 0,
-                       bytes_apart(x->type, x->access.strides[axis])};
-    }
-
-    int64_t lead = least_lead(&walk);
-    if (lead < walk.output_bytes)
-        kernel_may_overwrite(k, x->name, lead);
+    if (c->padded.name)
+        copy_axes(k, c->padded_axes, k->node->in[IN_DATA]->shape.rank, &c->padded.access, "0", "0");
 }

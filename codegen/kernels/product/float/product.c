@@ -1,4 +1,8 @@
 /* The loops that take a product tile by tile. */
+#include "kernels/product/float/product.h"
+
+#include <math.h>
+
 #include "kernels/product/float/tile.h"
 
 typedef enum { SHARE_BATCH, SHARE_ROWS, SHARE_PANELS } Sharing;
@@ -85,27 +89,61 @@ static void write_band_in_blocks(Nest *nest, const Span *band)
 
 static Sharing choose_sharing(const Kernel *k, const Product *p, const Tiling *tiling)
 {
-    if (dim_high(p->batch.shape.dims[0]) >= max64(thread_count(k), 2))
+    if (dim_high(p->batch.shape.dims[0]) >= max64(k->plan->threads, 2))
         return SHARE_BATCH;
     return tiling->block_rows &&
-                   most_elements(p->rows.shape) >= tiling->block_rows * thread_count(k)
+                   most_elements(p->rows.shape) >= tiling->block_rows * k->plan->threads
                ? SHARE_ROWS
                : SHARE_PANELS;
 }
 
-void write_product(Kernel *k, Product *p, const Tiling *tiling)
+bool plan_float_layer(KernelPlan *plan)
 {
+    const Node *n = plan->node;
+
+    if (n->in[IN_DATA]->type != TYPE_FLOAT32 || !most_elements(n->in[IN_DATA]->shape) ||
+        !most_elements(n->in[IN_WEIGHTS]->shape) ||
+        (n->prim == PRIM_CONV && window_size(n->conv.window) > LONGEST_PLAIN_SUM))
+        return false;
+    plan_strided(plan, n->in[IN_DATA], "x");
+    plan_input(plan, n->in[IN_BIAS], "bias");
+    plan_result(plan);
+    return true;
+}
+
+static const Tensor *pack_product(const KernelPlan *plan)
+{
+    return pack_codes(plan, &((const ProductPlan *)plan->choices)->product.weights);
+}
+
+void plan_product(KernelPlan *plan, ProductPlan *c, Packer pack)
+{
+    Product *p = &c->product;
+    const Tiling *t = &c->tiling;
+
+    c->tiling = choose_tiling(plan, p);
+    if (t->fold > 1)
+        fold_weights(&p->weights, t->fold);
+    plan_weights(plan, &p->weights, t->vectors, pack ? pack : pack_product);
+    plan->code_bytes +=
+        24 * t->band_count * t->height * t->vectors * (plan->goal == GOAL_FLASH ? 1 : 2);
+    plan->cycles = fmin(t->cycles * (double)most_elements(p->batch.shape) +
+                            (double)node_macs(plan->node) * plan->isa->soft_float_cycles,
+                        0.99 * plan->cycles);
+}
+
+void write_product(Kernel *k)
+{
+    const ProductPlan *c = k->plan->choices;
+    const Product *p = &c->product;
+    const Tiling *tiling = &c->tiling;
     Loops batch;
     Nest nest = {{k, p, tiling, .batch = &batch}, .sharing = choose_sharing(k, p, tiling)};
 
-    if (tiling->fold > 1)
-        fold_weights(k->arena, &p->weights, tiling->fold);
-    if (p->weights.is_packed)
-        pack_weights(k, &p->weights, tiling->vectors);
-    nest.panel_count =
-        split_channels(k, p->columns, (int)ceil_div(tiling->vectors, tiling->fold), nest.panels);
+    nest.panel_count = split_channels(k->isa, p->columns,
+                                      (int)ceil_div(tiling->vectors, tiling->fold), nest.panels);
     if (nest.sharing == SHARE_BATCH)
-        write_parallel(k);
+        write_parallel(k, &k->body, "1");
     batch = open_loops(k, p->batch.shape, "g");
     nest.tile.matrix = flat_index(k, &batch);
     for (int i = 0; tiling->block_rows && i < tiling->band_count; i++)

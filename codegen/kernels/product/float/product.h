@@ -7,6 +7,7 @@
 #define TARGETS_FLOAT_PRODUCT_H
 
 #include "kernel/weights/weights.h"
+#include "kernel/windows.h"
 
 typedef struct {
     Shape shape;
@@ -46,20 +47,45 @@ static inline Dim depth_stride(const Product *p)
     return p->depth.x.strides[p->depth.shape.rank - 1];
 }
 
+/* A row in the padding points at zeros, or is NULL where it would need too many. */
+static inline bool pads_with_null(const Product *p)
+{
+    return p->window && !dim_is(depth_stride(p), 1) && !dim_is(depth_stride(p), 0);
+}
+
 /* Joins the axes that x steps through evenly, leaving at least one. */
 Axes merged_axes(Axes axes);
-Tiling choose_tiling(const Kernel *k, const Product *p);
+Tiling choose_tiling(const KernelPlan *plan, const Product *p);
 /* Whether each tile's rows are evenly spaced in x. */
 bool has_even_rows(const Product *p, const Tiling *tiling);
-/* The caller has declared x, the bias and the result. Weights are packed here. */
-void write_product(Kernel *k, Product *p, const Tiling *tiling);
+/* An axis of a padded copy of x. */
+typedef struct {
+    Dim size, before, after, source_stride;
+    int axis;
+} PaddedAxis;
 
-/* Convolutions (conv.c, winograd.c) */
+/* The choices of every kernel here. */
+typedef struct {
+    Product product;
+    Tiling tiling;
+    PaddedAxis padded_axes[MAX_RANK]; /* outermost first */
+    Operand padded;                   /* its name is NULL if there is no copy */
+} ProductPlan;
 
-/* The node's filters as `groups` matrices. Run-time ones are transposed into scratch. */
-Weights filter_weights(Kernel *k, int64_t groups, int64_t run);
-bool affords_padded_copy(const Kernel *k);
-/* Writes the whole convolution, or nothing where the direct way is better. */
-bool try_winograd(Kernel *k, const Operand *x, double direct_cycles);
+/* Takes a float32 convolution or matmul that has work to do. Declares `x`, `bias` and the result.
+ */
+bool plan_float_layer(KernelPlan *plan);
+/* Chooses the tiling, and declares the weights. `pack` may be NULL for the product's own. */
+void plan_product(KernelPlan *plan, ProductPlan *c, Packer pack);
+void write_product(Kernel *k);
+
+/* Padded copies (padding.c) */
+
+/* Whether the time that one saves is worth its RAM. */
+bool affords_padded_copy(const KernelPlan *plan);
+/* Of x, with the zeros that `window` reads around it. With `keeps_planes`, an input that has its
+ * channels first stays so. */
+void plan_padded_copy(KernelPlan *plan, ProductPlan *c, const Window *window, bool keeps_planes);
+void write_padded_copy(Kernel *k);
 
 #endif

@@ -1,8 +1,8 @@
 /* A tile's loops over the depth: the taps, then each one's run, in blocks that share scales. */
+#include "kernels/product/float/tile.h"
+
 #include <math.h>
 #include <stdlib.h>
-
-#include "kernels/product/float/tile.h"
 
 enum {
     MOST_UNROLLED_WHOLE = 5,
@@ -22,7 +22,7 @@ typedef struct {
 
 static Dim row_stride(const Tile *t)
 {
-    return panel_stride(t->kernel, &t->product->weights, sums_per_row(t));
+    return panel_stride(t->kernel->isa, &t->product->weights, sums_per_row(t));
 }
 
 static void declare_weight_pointer(const Tile *t, const Loops *taps)
@@ -75,17 +75,16 @@ static void declare_factors(const Tile *t, const char *block)
 }
 
 /* %call load_weights(j) declares b<j>. */
-static void call_load_weights(void *data, Text *out, const char *const *arguments, int count)
+static void call_load_weights(void *data, Text *out, const char *const *arguments)
 {
     const Tile *t = ((const Steps *)data)->tile;
     Kernel *k = t->kernel;
     const Weights *w = &t->product->weights;
     int j = (int)strtol(arguments[0], NULL, 10);
     WeightVector vector = {"w", times(k, "k", row_stride(t)),
-                           size_code(k, dim((int64_t)j * lanes_of(k))),
+                           size_code(k, dim((int64_t)j * k->isa->lanes)),
                            .lanes = lanes_in_use(k, t->panels, t->column, j)};
 
-    (void)count;
     if (w->zeros.name)
         vector.zero = format(k->arena, "zero%d", j);
     if (scales_each_weight(t))
@@ -94,14 +93,13 @@ static void call_load_weights(void *data, Text *out, const char *const *argument
 }
 
 /* %call load_input(i) declares x<i>: a float, or a vector where the depth is folded. */
-static void call_load_input(void *data, Text *out, const char *const *arguments, int count)
+static void call_load_input(void *data, Text *out, const char *const *arguments)
 {
     const Steps *steps = data;
     const Tile *t = steps->tile;
     int i = (int)strtol(arguments[0], NULL, 10), fold = t->tiling->fold;
     const char *input = input_code(t, i, times(t->kernel, "k", dim(fold)));
 
-    (void)count;
     if (fold == 1)
         text_line(out, "float x%d = %s;", i, input);
     else
@@ -125,7 +123,7 @@ static const char *prefetch_distance(const Tile *t)
 /* A divisor of the count, so that no steps are left over. */
 static int64_t unrolling(const Kernel *k, const Steps *steps)
 {
-    int64_t unroll = k->options->goal == GOAL_FLASH ? 1 : float_traits(k)->unroll;
+    int64_t unroll = k->plan->goal == GOAL_FLASH ? 1 : k->isa->floats.unroll;
 
     if (unroll > 1 && steps->count <= MOST_UNROLLED_WHOLE && steps->count)
         return steps->count;

@@ -10,7 +10,7 @@ const char *row_code(const Tile *t, int i)
 
 const char *column_code(const Tile *t, int j)
 {
-    return plus(t->kernel, t->column, dim((int64_t)j * lanes_of(t->kernel)));
+    return plus(t->kernel, t->column, dim((int64_t)j * t->kernel->isa->lanes));
 }
 
 static Loops coordinates_of(const Tile *t, const char *row)
@@ -68,7 +68,7 @@ static const char *is_inside_code(const Tile *t, const Loops *taps, int i)
         const char *tap =
             times(k, taps->index[axis] ? taps->index[axis] : "0", dim(window->axes[axis].dilation));
         text_join(&test, " && ",
-                  format(k->arena, "ox_is_within(%s, %s)",
+                  format(k->arena, "!ox_is_outside(%s, %s)",
                          sum_of(k, format(k->arena, "at%d_%d", i, axis), tap),
                          size_code(k, k->node->in[0]->shape.dims[axis + 1])));
     }
@@ -84,12 +84,6 @@ void declare_row_starts(const Tile *t)
 {
     for (int i = 0; i < pointer_count(t); i++)
         declare_row(t, i);
-}
-
-/* A row in the padding points at zeros, or is NULL where it would need too many. */
-static bool pads_with_null(const Product *p)
-{
-    return p->window && !dim_is(depth_stride(p), 1) && !dim_is(depth_stride(p), 0);
 }
 
 void declare_row_pointers(const Tile *t, const Loops *taps)

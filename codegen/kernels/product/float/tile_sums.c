@@ -1,8 +1,6 @@
 /* How a tile's sums start, and how they become outputs. */
 #include "kernels/product/float/tile.h"
 
-enum { MOST_REPEATED_STEPS = 10 };
-
 /* The column among those of all groups. */
 static const char *channel_code(const Tile *t, const char *column)
 {
@@ -98,19 +96,6 @@ static void store_sum(const Tile *t, const char *sum, const char *row, const cha
         store_vector_result(k, &k->body, index, sum, channel, lanes);
 }
 
-bool has_long_epilogue(const Kernel *k)
-{
-    const Expr *expr = k->node->expr;
-
-    if (k->options->goal == GOAL_FLASH)
-        return true;
-    for (int i = 0; expr && i < expr->count; i++)
-        if (scalar_info(expr->items[i].op)->is_costly && expr->items[i].op != S_DIV)
-            return true;
-    return expr &&
-           (expr->count > MOST_REPEATED_STEPS || (lanes_of(k) > 1 && !has_vector_form(expr)));
-}
-
 static void store_in_a_loop(const Tile *t)
 {
     Kernel *k = t->kernel;
@@ -126,7 +111,7 @@ static void store_in_a_loop(const Tile *t)
 
     const char *j = open_span(k, "j", vectors);
     store_sum(t, format(k->arena, "tile[i][%s]", j), sum_of(k, t->row, "i"),
-              sum_of(k, t->column, times(k, j, dim(lanes_of(k)))), lanes);
+              sum_of(k, t->column, times(k, j, dim(k->isa->lanes))), lanes);
     close_span(k, vectors);
     text_close(&k->body);
 }

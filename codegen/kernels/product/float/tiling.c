@@ -30,13 +30,13 @@ static int64_t matrix_bytes(const Product *p)
 }
 
 /* The operands of the shorter side stay in registers while those of the longer go by. */
-static int free_registers(const Kernel *k, const Product *p, const Tiling *t)
+static int free_registers(const KernelPlan *plan, const Product *p, const Tiling *t)
 {
-    int registers = vector_traits(k->target)->registers;
+    int registers = plan->isa->registers;
     int spare =
-        (int)max64(float_traits(k)->spare_registers, t->fold > 1) + (p->weights.decoder->cost > 0);
+        (int)max64(plan->isa->floats.spare_registers, t->fold > 1) + (p->weights.decoder->cost > 0);
 
-    if (k->options->goal == GOAL_FLASH)
+    if (plan->goal == GOAL_FLASH)
         registers = (int)min64(registers, MOST_SUMS_FOR_FLASH);
     return registers - t->height * t->vectors - (int)min64(t->height, t->vectors) - spare;
 }
@@ -51,26 +51,26 @@ static bool rows_evict_each_other(const Product *p, int height)
 }
 
 /* The time of one step along the depth. */
-static double step_cycles(const Kernel *k, const Product *p, const Tiling *t, int height,
+static double step_cycles(const KernelPlan *plan, const Product *p, const Tiling *t, int height,
                           int vectors)
 {
     const Weights *w = &p->weights;
     double pointers = has_even_rows(p, t) ? 1 : height, loads = height + vectors;
     double arithmetic = vectors * (height + w->decoder->cost + (w->block != 0));
 
-    if (!is_application_core(k))
-        return arithmetic + loads + (3 + pointers) / float_traits(k)->unroll;
+    if (!is_application_core(plan->isa))
+        return arithmetic + loads + (3 + pointers) / plan->isa->floats.unroll;
 
     /* Loads are not quite free even where they keep up, least of all those from further away. The
      * factors are fitted to timings. */
     double cycles = fmax(fmax(arithmetic, loads) / ISSUE_WIDTH, FMA_LATENCY) + 0.16 * loads;
-    if (matrix_bytes(p) > l1_bytes(k))
-        cycles += 0.02 * vectors * lanes_of(k) * w->decoder->bits / 32;
+    if (matrix_bytes(p) > plan->isa->l1_bytes)
+        cycles += 0.02 * vectors * plan->isa->lanes * w->decoder->bits / 32;
     return cycles + 0.1 * fmax(pointers - 8, 0) + (rows_evict_each_other(p, height) ? height : 0);
 }
 
 /* The steps, the upkeep of pointers and loops, and the sums' way to memory. */
-static double tile_cycles(const Kernel *k, const Product *p, const Tiling *t, int height,
+static double tile_cycles(const KernelPlan *plan, const Product *p, const Tiling *t, int height,
                           int vectors)
 {
     int64_t run = dim_high(dim_at(p->depth.shape, -1));
@@ -82,8 +82,8 @@ static double tile_cycles(const Kernel *k, const Product *p, const Tiling *t, in
 
     if (run % t->fold)
         upkeep += runs * height;
-    return runs * (double)ceil_div(run, t->fold) * step_cycles(k, p, t, height, vectors) +
-           (is_application_core(k) ? finishing + upkeep / 4 : 4 * finishing + upkeep);
+    return runs * (double)ceil_div(run, t->fold) * step_cycles(plan, p, t, height, vectors) +
+           (is_application_core(plan->isa) ? finishing + upkeep / 4 : 4 * finishing + upkeep);
 }
 
 /* Tiles differ in height by at most one, so that none is too short to be efficient. What is left of
@@ -111,20 +111,20 @@ static double tile_count(const Tiling *t, const Span *band)
                             : left_over;
 }
 
-static double total_cycles(const Kernel *k, const Product *p, const Tiling *t)
+static double total_cycles(const KernelPlan *plan, const Product *p, const Tiling *t)
 {
     Panels panels[2];
-    int count = split_channels(k, dim(dim_high(p->columns) * t->fold), t->vectors, panels);
-    double cycles = 0, per_variant = k->options->goal == GOAL_FLASH ? 0.5 : 0.015;
+    int count = split_channels(plan->isa, dim(dim_high(p->columns) * t->fold), t->vectors, panels);
+    double cycles = 0, per_variant = plan->goal == GOAL_FLASH ? 0.5 : 0.015;
 
     for (int i = 0; i < count * t->band_count; i++) {
         const Span *band = &t->bands[i / count], *columns = &panels[i % count].span;
         int64_t across = ceil_div(columns->end.constant - columns->first.constant, columns->step);
         cycles += tile_count(t, band) * (double)across *
-                  tile_cycles(k, p, t, (int)band->step, panels[i % count].vectors);
+                  tile_cycles(plan, p, t, (int)band->step, panels[i % count].vectors);
     }
     /* With no register to spare, compilers are apt to spill. */
-    if (is_application_core(k) && !free_registers(k, p, t))
+    if (is_application_core(plan->isa) && !free_registers(plan, p, t))
         cycles *= 1.04;
     if (!is_fixed(p->columns))
         cycles *= 1 + 0.03 * t->vectors;
@@ -132,67 +132,68 @@ static double total_cycles(const Kernel *k, const Product *p, const Tiling *t)
 }
 
 /* The first is taken even if it does not fit, so that there is always one. */
-static void try_heights(const Kernel *k, const Product *p, int vectors, int fold, Tiling *best)
+static void try_heights(const KernelPlan *plan, const Product *p, int vectors, int fold,
+                        Tiling *best)
 {
     int64_t rows = most_elements(p->rows.shape);
 
-    for (int height = 1; height <= min64(rows, float_traits(k)->most_rows); height++) {
+    for (int height = 1; height <= min64(rows, plan->isa->floats.most_rows); height++) {
         Tiling t = {height, vectors, .fold = fold};
-        if (best->band_count && free_registers(k, p, &t) < 0)
+        if (best->band_count && free_registers(plan, p, &t) < 0)
             return;
         if (ceil_div(rows, ceil_div(rows, height)) != height &&
             is_fixed(element_count(p->rows.shape)))
             continue;
         split_rows(p, &t);
-        t.cycles = total_cycles(k, p, &t);
+        t.cycles = total_cycles(plan, p, &t);
         if (t.cycles < best->cycles)
             *best = t;
     }
 }
 
-static bool can_fold(const Kernel *k, const Product *p, int fold)
+static bool can_fold(const KernelPlan *plan, const Product *p, int fold)
 {
     return is_plain(&p->weights) && dim_is(depth_stride(p), 1) && fold <= p->weights.matrices.run &&
-           (fold == lanes_of(k) || float_traits(k)->loads_cycles);
+           (fold == plan->isa->lanes || plan->isa->floats.loads_cycles);
 }
 
 /* A panel is read once for each block of rows, and a block once for each panel. */
-static int64_t block_rows(const Kernel *k, const Product *p, const Tiling *t)
+static int64_t block_rows(const KernelPlan *plan, const Product *p, const Tiling *t)
 {
     int64_t rows = most_elements(p->rows.shape), columns = dim_high(p->columns);
     int64_t row_bytes = 4 * (dim_high(dim_at(p->depth.shape, -1)) + columns);
 
-    if (!is_application_core(k) || k->options->goal == GOAL_RAM ||
-        matrix_bytes(p) <= l1_bytes(k) / 2)
+    if (!is_application_core(plan->isa) || plan->goal == GOAL_RAM ||
+        matrix_bytes(p) <= plan->isa->l1_bytes / 2)
         return t->height;
 
-    int64_t blocks = ceil_div(rows, max64(l2_bytes(k) / 2 / row_bytes, LEAST_BLOCK_ROWS));
+    int64_t blocks = ceil_div(rows, max64(plan->isa->l2_bytes / 2 / row_bytes, LEAST_BLOCK_ROWS));
     if (rows > columns)
-        blocks = round_up(blocks, thread_count(k));
+        blocks = round_up(blocks, plan->threads);
     return blocks > 1 ? round_up(ceil_div(rows, blocks), t->height) : 0;
 }
 
 /* Weights from beyond the caches arrive late, unless they are fetched while others are in use. */
-static bool gains_by_prefetching(const Kernel *k, const Product *p, const Tiling *t)
+static bool gains_by_prefetching(const KernelPlan *plan, const Product *p, const Tiling *t)
 {
     int64_t bytes = matrix_bytes(p) * most_elements(p->batch.shape);
 
     return p->weights.is_packed && t->block_rows != t->height &&
-           most_elements(p->rows.shape) > t->height && bytes >= l2_bytes(k) / 4;
+           most_elements(p->rows.shape) > t->height && bytes >= plan->isa->l2_bytes / 4;
 }
 
-Tiling choose_tiling(const Kernel *k, const Product *p)
+Tiling choose_tiling(const KernelPlan *plan, const Product *p)
 {
-    int64_t columns = dim_high(p->columns), all = ceil_div(columns, lanes_of(k));
+    int64_t columns = dim_high(p->columns), all = ceil_div(columns, plan->isa->lanes);
     Tiling best = {.height = 1, .cycles = INFINITY};
 
     for (int vectors = 1; vectors <= min64(all, MOST_VECTORS); vectors++)
         if (vectors % vectors_per_load(&p->weights) == 0 || vectors == all)
-            try_heights(k, p, vectors, 1, &best);
-    for (int fold = 2; fold <= lanes_of(k); fold *= 2)
-        if (can_fold(k, p, fold) && columns * fold <= (int64_t)MOST_VECTORS * lanes_of(k))
-            try_heights(k, p, (int)ceil_div(columns * fold, lanes_of(k)), fold, &best);
-    best.block_rows = block_rows(k, p, &best);
-    best.prefetches = gains_by_prefetching(k, p, &best);
+            try_heights(plan, p, vectors, 1, &best);
+    for (int fold = 2; fold <= plan->isa->lanes; fold *= 2)
+        if (can_fold(plan, p, fold) && columns * fold <= (int64_t)MOST_VECTORS * plan->isa->lanes)
+            try_heights(plan, p, (int)ceil_div(columns * fold, plan->isa->lanes), fold, &best);
+    best.block_rows = block_rows(plan, p, &best);
+    best.prefetches = gains_by_prefetching(plan, p, &best);
     return best;
 }

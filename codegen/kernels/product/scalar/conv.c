@@ -1,147 +1,162 @@
 /* Convolutions and fully connected layers: gather a tile's windows, and multiply by each filter. */
+#include <math.h>
 #include <stdlib.h>
 
+#include "kernel/rounding.h"
 #include "kernels/product/scalar/gather.h"
 
-enum { DSP_REGISTERS = 13 }; /* r0 to r12; the sums take the last ones */
-
-bool accepts_conv(const Node *n, const void *traits)
+/* Gathering a slot takes a few cycles, and each multiply-add one or more. */
+static double estimate_cycles(const Tiling *t)
 {
-    (void)traits;
-    /* The sums that stand in for the weights' zero points must fit in a slot. */
-    return is_integer_layer(n) &&
-           (!n->conv.requantization->weight_zeros || type_bits(n->in[IN_DATA]->type) == 8);
+    const IntegerLayer *layer = t->layer;
+    double per_mac = t->core->grouping == SLOTS_SINGLY ? 3.5 : 1.25;
+    double per_pixel =
+        (double)t->slots * (3 + per_mac * (double)round_up(layer->filters, t->filters)) +
+        6 * (double)layer->filters;
+
+    return (double)(layer->groups * dim_high(output_pixels(&layer->sweep))) * per_pixel;
 }
 
-/* %call load(pointer, first register, count, words to advance by) */
-static void load_registers(void *data, Text *out, const char *const *arguments, int count)
+static bool plan_conv(KernelPlan *p)
 {
-    long first = strtol(arguments[1], NULL, 10), registers = strtol(arguments[2], NULL, 10);
-    long words = strtol(arguments[3], NULL, 10);
+    IntegerLayer *layer = NEW(p->arena, IntegerLayer);
 
-    (void)data, (void)count;
-    if (registers == 1)
-        text_line(out, "ldr r%ld, [%s], #%ld", first, arguments[0], 4 * words);
-    else if (registers < words)
-        text_line(out, "ldrd r%ld, r%ld, [%s], #%ld", first, first + 1, arguments[0], 4 * words);
-    else
-        text_line(out, "ldm %s!, {r%ld-r%ld}", arguments[0], first, first + registers - 1);
+    /* The sums that stand in for the weights' zero points must fit in a slot. */
+    if (!plan_integer_layer(p, layer) || (layer->weight_zeros && !is_byte(layer->sweep.input_type)))
+        return false;
+
+    Tiling *t = PLAN_CHOICES(p, Tiling);
+    *t = plan_tiling(p->isa->scalars, layer, p->goal);
+    plan_packed(p, TYPE_INT32, layer->groups * group_words(t), pack_filters, "filters",
+                format(p->arena,
+                       "For each %" PRId64 " filters: biases, %" PRId64
+                       " bytes of each in reading order%s",
+                       t->filters, t->slots, t->shares_multiplier ? "" : ", multipliers"));
+    plan_gathering(p, t);
+    if (!layer->rounding) {
+        plan_constant(
+            p, tensor_of(p->arena, TYPE_INT32, layer->groups * layer->filters, layer->corrections),
+            "corrections", "Minus the sum of each filter");
+        plan_scratch(p, TYPE_INT32, t->pixels * layer->filters, "sums");
+    }
+    if (layer->groups == 1)
+        overwrite_behind_windows(p, &layer->sweep, t->pixels, !t->reads_input);
+    p->cycles = fmin(estimate_cycles(t), p->cycles / 2.5);
+    p->code_bytes += p->goal == GOAL_FLASH ? 200 : 900;
+    return true;
 }
 
 static void set_product_variables(Kernel *k, const Tiling *t)
 {
     const IntegerLayer *layer = t->layer;
-    ElemType input = layer->sweep.input_type, panel = t->reads_input ? input : TYPE_INT16;
-    const NamedNumber numbers[] = {{"Y_STRIDE", layer->groups * layer->filters},
-                                   {"PANEL_PIXELS", t->pixels},
-                                   {"FILTERS", t->filters},
-                                   {"LAST_FILTERS", layer->filters % t->filters},
-                                   {"READS_INPUT", t->reads_input},
-                                   {"LANES", t->lanes},
-                                   {"HEAD_SLOTS", t->head_slots},
-                                   {"PASSES", t->passes},
-                                   {"PASS_SLOTS", t->pass_slots},
-                                   {"OVERLAYS", t->overlays_filters},
-                                   {"SHARES_MULTIPLIER", t->shares_multiplier},
-                                   {"PANEL_BYTES", type_bytes(panel, 1)},
-                                   {"PANEL_IS_SIGNED", is_signed(panel)},
-                                   {"FIRST_SUM", DSP_REGISTERS - t->pixels * t->filters}};
+    ElemType panel = t->reads_input ? layer->sweep.input_type : TYPE_INT16;
 
-    kernel_numbers(k, numbers, COUNT_OF(numbers));
-    kernel_text(k, "extend", is_signed(input) ? "sxtb16" : "uxtb16");
+    kernel_int(k, "Y_STRIDE", layer->groups * layer->filters);
+    kernel_int(k, "GROUP_FILTERS", layer->filters);
+    kernel_int(k, "PANEL_PIXELS", t->pixels);
+    kernel_int(k, "FILTERS", t->filters);
+    kernel_int(k, "LAST_FILTERS", layer->filters % t->filters);
+    kernel_int(k, "READS_INPUT", t->reads_input);
+    kernel_int(k, "LANES", t->lanes);
+    kernel_int(k, "HEAD_SLOTS", t->head_slots);
+    kernel_int(k, "PASSES", t->passes);
+    kernel_int(k, "PASS_SLOTS", t->pass_slots);
+    kernel_int(k, "OVERLAYS", t->overlays_filters);
+    kernel_int(k, "SHARES_MULTIPLIER", t->shares_multiplier);
+    kernel_int(k, "PANEL_BYTES", type_bytes(panel, 1));
+    kernel_int(k, "PANEL_IS_SIGNED", is_signed(panel));
     kernel_text(k, "slot_type", c_type(panel));
     kernel_text(k, "filter", "f");
-    name_c_variables(k, "stride i slots");
-    kernel_callback(k, "load", load_registers, NULL);
-}
-
-static const char *describe_pixels(const Kernel *k, int64_t pixels, int64_t in_panel)
-{
-    if (in_panel == 1)
-        return "one pixel";
-    if (pixels == in_panel)
-        return format(k->arena, "a panel of %" PRId64 " pixels", pixels);
-    return format(k->arena, "%" PRId64 " of a panel's %" PRId64 " pixels", pixels, in_panel);
+    name_c_variables(k, "stride i slots sums done");
 }
 
 /* The name of a function that multiplies the first `pixels` of a panel. */
 static const char *multiplier_of(Kernel *k, const Tiling *t, int64_t pixels)
 {
     kernel_int(k, "PIXELS", pixels);
-    kernel_text(k, "which_pixels", describe_pixels(k, pixels, t->pixels));
-    if (t->core->kind == CORE_ARMV6M)
-        kernel_text(k, "accumulate",
-                    kernel_helper(k, "accumulate", "isa/armv6m/accumulate_armv6m.c.in"));
-    return kernel_helper(k, "multiply", t->core->multiply);
+    if (t->pixels == 1)
+        kernel_text(k, "which_pixels", "one pixel");
+    else
+        kernel_text(
+            k, "which_pixels",
+            format(k->arena, "%" PRId64 " of a panel's %" PRId64 " pixels", pixels, t->pixels));
+    return t->core->write_multiply
+               ? t->core->write_multiply(k)
+               : kernel_helper(k, "multiply", "kernels/product/scalar/multiply.c.in");
 }
 
-/* The C for one group's filters, and for where its next outputs go. */
-typedef struct {
-    const char *filters, *out;
-} Group;
+/* %call multiply(pixels, source) */
+static void call_multiply(void *kernel, Text *out, const char *const *arguments)
+{
+    Kernel *k = kernel;
+
+    kernel_text(k, "multiplier",
+                multiplier_of(k, k->plan->choices, strtoll(arguments[0], NULL, 10)));
+    kernel_text(k, "source", arguments[1]);
+    kernel_render_into(k, "kernels/product/scalar/tile.c.in", out);
+}
 
 /* The pixels that are too few to fill a tile. */
-static void write_last_pixels(Kernel *k, const Tiling *t, const Group *group)
+static void write_last_pixels(Kernel *k, const Tiling *t, const char *cursor)
 {
     Dim left_over = dim_mod(output_pixels(&t->layer->sweep), dim(t->pixels));
 
     if (t->pixels == 1 || dim_is(left_over, 0))
         return;
-    if (is_fixed(left_over) && k->options->goal != GOAL_FLASH) {
-        text_line(&k->body, "%s(panel, %s, %s, &product);", multiplier_of(k, t, left_over.constant),
-                  group->filters, group->out);
+    if (is_fixed(left_over) && k->plan->goal != GOAL_FLASH) {
+        call_multiply(k, &k->body, (const char *[]){size_code(k, left_over), "panel"});
         return;
     }
-    text_line(&k->body, "for (int i = 0; i < filled; i++)");
-    text_line(&k->body, "    %s(panel + i * %" PRId64 ", %s, %s + i * product.stride, &product);",
-              multiplier_of(k, t, 1), t->lanes, group->filters, group->out);
+    text_open(&k->body, "for (int i = 0; i < filled; i++, %s += %" PRId64 ")", cursor,
+              t->layer->groups * t->layer->filters);
+    call_multiply(k, &k->body,
+                  (const char *[]){"1", sum_of(k, "panel", times(k, "i", dim(t->lanes)))});
+    text_close(&k->body);
 }
 
-static void write_groups(Kernel *k, const Tiling *t, int64_t group_words)
+static void write_groups(Kernel *k, const Tiling *t)
 {
     const IntegerLayer *layer = t->layer;
     Loops groups = open_loops(k, SHAPE(dim(layer->groups)), "group");
-    Dim group_step = dim_times(layer->sweep.channel_step, layer->depth);
-    Group group = {pointer_code(k, "filters", &groups, dim(group_words)), "y"};
-
     /* With groups, a pointer would move past the end of y, so an index does instead. */
-    if (layer->groups > 1) {
-        text_line(&k->body, "int done = %s;",
-                  index_code(k, &groups, &(Access){.strides = {dim(layer->filters)}}));
-        group.out = "y + done";
-    }
+    bool counts = layer->groups > 1 || !layer->rounding;
+    const char *first = index_code(k, &groups, &(Access){.strides = {dim(layer->filters)}});
+
+    if (counts)
+        text_line(&k->body, "int done = %s;", first);
     if (t->pixels > 1)
         text_line(&k->body, "int filled = 0;");
     text_add(&k->body, "\n");
-    kernel_text(k, "filters", group.filters);
-    kernel_text(k, "out", group.out);
-    kernel_text(k, "cursor", layer->groups > 1 ? "done" : "y");
-    gather_pixels(k, t, pointer_code(k, "x", &groups, group_step));
-    write_last_pixels(k, t, &group);
+    kernel_text(k, "first_filter", first);
+    kernel_text(k, "filters", pointer_code(k, "filters", &groups, dim(group_words(t))));
+    kernel_text(k, "out", counts ? "y + done" : "y");
+    kernel_text(k, "cursor", counts ? "done" : "y");
+    gather_pixels(
+        k, t, pointer_code(k, "x", &groups, dim_times(layer->sweep.channel_step, layer->depth)));
+    write_last_pixels(k, t, counts ? "done" : "y");
     close_loops(k, &groups);
 }
 
-void write_tiled_conv(Kernel *k)
+static void write_conv(Kernel *k)
 {
-    IntegerLayer layer = open_integer_layer(k);
-    Tiling t = plan_tiling(core_of(k), &layer, k->options->goal);
-    const Tensor *packed = pack_filters(k->arena, &t);
+    const Tiling *t = k->plan->choices;
+    const IntegerLayer *layer = t->layer;
+    const Rounding *r = layer->rounding;
 
-    kernel_constant(k, packed, "filters");
-    if (layer.groups == 1)
-        overwrite_behind_windows(k, &layer.sweep, t.pixels, !t.reads_input);
-    set_up_templates(k);
-    set_up_requantization(k);
-    set_product_variables(k, &t);
-    kernel_text(k, "multiply", multiplier_of(k, &t, t.pixels));
-
+    set_up_rounding(k, r);
+    set_product_variables(k, t);
+    kernel_callback(k, "multiply", call_multiply, k);
     text_line(&k->body, "static const ox_product product = {");
     text_line(&k->body,
               "    .passes = %" PRId64 ", .filters = %" PRId64 ", .stride = %" PRId64
-              ", .zero = %d, .multiplier = %d};",
-              t.passes, layer.filters, layer.groups * layer.filters,
-              layer.requantization->rounding.zero,
-              t.shares_multiplier ? layer.requantization->multipliers[0] : 0);
-    begin_gathering(k, &t);
-    write_groups(k, &t, tensor_count(packed) / layer.groups);
+              ", .zero_point = %d, .multiplier = %d};",
+              t->passes, layer->filters, (r ? layer->groups : 1) * layer->filters, r ? r->zero : 0,
+              r && t->shares_multiplier ? layer->multipliers[0] : 0);
+    begin_gathering(k, t);
+    write_groups(k, t);
 }
+
+const KernelRow scalar_conv_kernels[] = {
+    {"conv", PRIM_CONV, plan_conv, write_conv},
+    {0},
+};

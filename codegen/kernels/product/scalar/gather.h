@@ -4,10 +4,12 @@
 
 #include "kernels/product/scalar/tiling.h"
 
-/* Declares the scratch buffers, and writes what they start with. */
+/* Declares the scratch buffers. */
+void plan_gathering(KernelPlan *p, const Tiling *t);
+/* Writes what they start with. */
 void begin_gathering(Kernel *k, const Tiling *t);
-/* The loops over the pixels of the group at `x`. They call ${multiply} with ${filters} and ${out},
- * and move ${cursor} on. */
+/* The loops over the pixels of the group at `x`. They %call multiply(pixels, source), and move
+ * ${cursor} on. */
 void gather_pixels(Kernel *k, const Tiling *t, const char *x);
 
 #endif

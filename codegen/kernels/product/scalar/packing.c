@@ -1,9 +1,6 @@
 /* Filters, laid out as the multiplying functions read them. */
 #include "kernels/product/scalar/tiling.h"
 
-/* Armv6-M can load only unsigned bytes at a fixed offset. */
-enum { ARMV6M_WEIGHT_OFFSET = 128 };
-
 /* The filter's number in the layer, or -1 if it only pads the last tile. */
 static int64_t filter_at(const Tiling *t, int64_t group, int64_t index)
 {
@@ -17,7 +14,7 @@ static int slot_weight(const Tiling *t, int64_t filter, int64_t slot)
     if (filter < 0 || slot >= layer->taps + t->sum_slots)
         return 0;
     if (slot >= layer->taps)
-        return layer->requantization->weight_zeros[filter];
+        return layer->weight_zeros[filter];
     return layer->weights[filter * layer->taps + tap_of_slot(t, slot)];
 }
 
@@ -41,10 +38,11 @@ bool can_overlay_filters(const Tiling *t)
     return true;
 }
 
-/* DSP words hold two slots of two filters; elsewhere a filter's lanes are side by side. */
+/* With pairs, a word holds two slots of two filters; elsewhere a filter's lanes are side by side.
+ */
 static int64_t weight_position(const Tiling *t, int64_t f, int64_t slot)
 {
-    int64_t together = t->core->kind == CORE_DSP ? 2 : 1;
+    int64_t together = t->core->grouping == SLOTS_IN_PAIRS ? 2 : 1;
 
     return slot / t->lanes * t->lanes * t->filters + f / together * together * t->lanes +
            slot % t->lanes * together + f % together;
@@ -61,7 +59,7 @@ static uint32_t *pack_tile(const Tiling *t, int64_t group, int64_t first, uint32
     const IntegerLayer *layer = t->layer;
     uint8_t *weights = (uint8_t *)(biases + t->filters);
     uint32_t *multipliers = biases + t->filters + weight_words(t);
-    int offset = t->core->kind == CORE_ARMV6M ? ARMV6M_WEIGHT_OFFSET : 0;
+    int offset = t->core->loads_only_unsigned ? -INT8_MIN : 0;
 
     for (int64_t f = 0; f < t->filters; f++) {
         int64_t filter = filter_at(t, group, first + f);
@@ -70,7 +68,7 @@ static uint32_t *pack_tile(const Tiling *t, int64_t group, int64_t first, uint32
         if (is_upper)
             biases[f] = biases[f] * 256 + biases[f - 1];
         if (!t->shares_multiplier && filter >= 0)
-            multipliers[f] = (uint32_t)layer->requantization->multipliers[filter];
+            multipliers[f] = (uint32_t)layer->multipliers[filter];
         for (int64_t slot = 0; slot < t->slots; slot++) {
             int64_t at = weight_position(t, f, slot);
             int borrow = is_upper && weights[at - 1] > INT8_MAX;
@@ -80,11 +78,17 @@ static uint32_t *pack_tile(const Tiling *t, int64_t group, int64_t first, uint32
     return multipliers + (t->shares_multiplier ? 0 : t->filters);
 }
 
-const Tensor *pack_filters(Arena *arena, const Tiling *t)
+int64_t group_words(const Tiling *t)
 {
-    int64_t tiles = t->layer->groups * ceil_div(t->layer->filters, t->filters);
-    int64_t tile_words = weight_words(t) + t->filters * (t->shares_multiplier ? 1 : 2);
-    Tensor *packed = new_tensor(arena, TYPE_INT32, SHAPE(dim(tiles * tile_words)));
+    return ceil_div(t->layer->filters, t->filters) *
+           (weight_words(t) + t->filters * (t->shares_multiplier ? 1 : 2));
+}
+
+const Tensor *pack_filters(const KernelPlan *p)
+{
+    const Tiling *t = p->choices;
+    Tensor *packed =
+        new_tensor(p->arena, TYPE_INT32, SHAPE(dim(t->layer->groups * group_words(t))));
     uint32_t *next = packed->data;
 
     for (int64_t group = 0; group < t->layer->groups; group++)

@@ -2,15 +2,13 @@
 
 #include <math.h>
 
-#include "kernel/windows.h"
-
 int64_t strip_elements(const Sweep *s, int64_t depth)
 {
     return dim_high(axis_span(&s->columns)) * s->rows.size * depth;
 }
 
 /* The share of an axis's windows that miss the padding, roughly. */
-static double share_inside(const LayerAxis *axis)
+static double share_inside(const SweepAxis *axis)
 {
     int64_t room = dim_high(axis->inputs) - (axis->size - 1) * axis->dilation;
 
@@ -38,7 +36,7 @@ static double strip_cost(const Sweep *s, int64_t depth)
 static void consider_strip(Tiling *t, Goal goal)
 {
     enum { LARGEST_STRIP = 2048, LARGEST_THRIFTY_STRIP = 256 };
-    const LayerAxis *columns = &t->sweep.columns;
+    const SweepAxis *columns = &t->sweep.columns;
     bool has_one_axis = columns->size == 1 && !columns->is_padded && dim_is(columns->outputs, 1);
     Sweep s = has_one_axis ? transposed_sweep(t->sweep) : t->sweep;
     int64_t depth = t->layer->depth;
@@ -54,7 +52,7 @@ static void consider_strip(Tiling *t, Goal goal)
 
 static void choose_source(Tiling *t, Goal goal)
 {
-    const LayerAxis *rows = &t->sweep.rows, *columns = &t->sweep.columns;
+    const SweepAxis *rows = &t->sweep.rows, *columns = &t->sweep.columns;
     int64_t depth = t->layer->depth;
 
     if ((depth > 1 && !dim_is(t->sweep.channel_step, 1)) ||
@@ -72,7 +70,7 @@ static void choose_source(Tiling *t, Goal goal)
 static int64_t choose_filters(const Tiling *t)
 {
     int64_t most = t->pixels == 1 ? t->core->filters_alone : t->core->filters;
-    int64_t unit = t->core->kind == CORE_DSP ? 2 : 1, best = most, least_cost = INT64_MAX;
+    int64_t unit = t->core->grouping == SLOTS_IN_PAIRS ? 2 : 1, best = most, least_cost = INT64_MAX;
 
     for (int64_t filters = most; filters > 0; filters -= unit) {
         int64_t cost = ceil_div(t->layer->filters, filters) *
@@ -85,8 +83,9 @@ static int64_t choose_filters(const Tiling *t)
     return best;
 }
 
-/* The DSP loop takes four slots a step. The first step is outside it, and may take only two. */
-static void divide_for_dsp(Tiling *t, int64_t needed, Goal goal)
+/* With pairs, the loop takes four slots a step. The first step is outside it, and may take only
+ * two. */
+static void divide_in_pairs(Tiling *t, int64_t needed, Goal goal)
 {
     t->lanes = 2;
     t->slots = round_up(needed, goal == GOAL_FLASH ? 4 : 2);
@@ -125,7 +124,7 @@ static bool should_read_input(const Tiling *t, Goal goal)
     if (t->pixels > 1 || t->runs > 1 || t->source != FROM_INPUT || is_padded(&layer->sweep) ||
         t->slots != layer->taps)
         return false;
-    if (t->core->kind != CORE_DSP)
+    if (t->core->grouping != SLOTS_IN_PAIRS)
         return true;
 
     /* Without a panel, each tile of filters widens the input again. */
@@ -135,28 +134,28 @@ static bool should_read_input(const Tiling *t, Goal goal)
 
 static bool has_one_multiplier(const IntegerLayer *layer)
 {
-    const int32_t *multipliers = layer->requantization->multipliers;
+    const int32_t *multipliers = layer->multipliers;
 
-    for (int64_t f = 1; f < layer->groups * layer->filters; f++)
+    for (int64_t f = 1; layer->rounding && f < layer->groups * layer->filters; f++)
         if (multipliers[f] != multipliers[0])
             return false;
     return true;
 }
 
-Tiling plan_tiling(const Core *core, const IntegerLayer *layer, Goal goal)
+Tiling plan_tiling(const ScalarTraits *core, const IntegerLayer *layer, Goal goal)
 {
     Tiling t = {core, layer, .pixels = min64(core->pixels, dim_high(output_pixels(&layer->sweep)))};
 
     t.filters = choose_filters(&t);
     t.sweep = layer->sweep;
     choose_source(&t, goal);
-    if (layer->requantization->weight_zeros)
+    if (layer->weight_zeros)
         t.sum_slots = ceil_div(layer->taps, SLOTS_PER_SUM);
-    if (core->kind == CORE_DSP) {
+    if (core->grouping == SLOTS_IN_PAIRS) {
         t.quads = type_bits(layer->sweep.input_type) == 8 ? t.run / 4 : 0;
         t.overlays_filters = can_overlay_filters(&t);
-        divide_for_dsp(&t, layer->taps + t.sum_slots, goal);
-    } else if (core->kind == CORE_GENERIC) {
+        divide_in_pairs(&t, layer->taps + t.sum_slots, goal);
+    } else if (core->grouping == SLOTS_IN_VECTORS) {
         divide_for_vectors(&t, layer->taps + t.sum_slots);
     } else {
         divide_evenly(&t, layer->taps + t.sum_slots, goal);

@@ -5,7 +5,7 @@
 #ifndef TARGETS_INTEGER_TILING_H
 #define TARGETS_INTEGER_TILING_H
 
-#include "kernels/product/scalar/core.h"
+#include "kernel/integer_layer.h"
 
 /* Where weights have zero points, a further slot holds minus the sum of this many others. */
 enum { SLOTS_PER_SUM = 128 };
@@ -18,7 +18,7 @@ typedef enum {
 } WindowSource;
 
 typedef struct {
-    const Core *core;
+    const ScalarTraits *core;
     const IntegerLayer *layer;
     int64_t pixels, filters;
 
@@ -33,17 +33,19 @@ typedef struct {
     int64_t head_slots; /* come before the inner loop */
     int64_t passes, pass_slots;
 
-    bool overlays_filters; /* see multiply_dsp.c.in */
+    bool overlays_filters; /* see isa/armv7em/multiply.c.in */
     bool shares_multiplier;
 } Tiling;
 
-Tiling plan_tiling(const Core *core, const IntegerLayer *layer, Goal goal);
+Tiling plan_tiling(const ScalarTraits *core, const IntegerLayer *layer, Goal goal);
 int64_t strip_elements(const Sweep *sweep, int64_t depth);
 /* Which element of a window the slot holds; `slot` must be below the layer's taps. */
 int64_t tap_of_slot(const Tiling *t, int64_t slot);
 
 /* For each group and tile of filters: biases, weights in reading order, and multipliers. */
-const Tensor *pack_filters(Arena *arena, const Tiling *t);
+const Tensor *pack_filters(const KernelPlan *p);
+/* The words that one group of them takes. */
+int64_t group_words(const Tiling *t);
 /* Whether each pair of filters can be packed as one, of 16-bit weights. */
 bool can_overlay_filters(const Tiling *t);
 

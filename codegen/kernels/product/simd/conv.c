@@ -10,12 +10,13 @@ enum {
 };
 
 typedef struct {
+    Bands bands;
     int64_t lanes, pixels, vectors;
     int64_t group; /* inputs in one step */
     Runs runs;
-} Tiling;
+} DotTiling;
 
-static void choose_tile(const SimdTraits *traits, int64_t pixels, int64_t filters, Tiling *t)
+static void choose_tile(const SimdTraits *traits, int64_t pixels, int64_t filters, DotTiling *t)
 {
     int64_t wide = min64(traits->accumulators / pixels / 2 * 2, MOST_PANEL_VECTORS);
     int64_t least_cost = INT64_MAX;
@@ -31,18 +32,20 @@ static void choose_tile(const SimdTraits *traits, int64_t pixels, int64_t filter
     }
 }
 
-static int64_t padded_taps(const Tiling *t)
+static int64_t padded_taps(const DotTiling *t)
 {
     return t->runs.count * round_up(t->runs.length, t->group);
 }
 
-/* [group][panel][step][filter][input of the step]. A group's last panel may be narrower. */
-static Tensor *pack_panels(Arena *arena, const IntegerLayer *layer, const Tiling *t)
+/* A group's last panel may be narrower. */
+static const Tensor *pack_panels(const KernelPlan *p)
 {
+    const DotTiling *t = p->choices;
+    const IntegerLayer *layer = &t->bands.layer;
     int64_t padded = round_up(layer->filters, t->lanes), panel = t->vectors * t->lanes;
     int64_t run = t->runs.length, padded_run = round_up(run, t->group);
     Tensor *packed =
-        new_tensor(arena, TYPE_INT8, SHAPE(dim(layer->groups * padded * padded_taps(t))));
+        new_tensor(p->arena, TYPE_INT8, SHAPE(dim(layer->groups * padded * padded_taps(t))));
 
     for (int64_t f = 0; f < layer->groups * layer->filters; f++) {
         int64_t place = f % layer->filters, first = place - place % panel;
@@ -58,35 +61,52 @@ static Tensor *pack_panels(Arena *arena, const IntegerLayer *layer, const Tiling
     return packed;
 }
 
-void write_simd_conv(Kernel *k)
+static bool plan_conv(KernelPlan *p)
 {
-    const SimdTraits *traits = k->traits;
-    IntegerLayer layer = open_integer_layer(k);
-    Bands bands = describe_bands(k, &layer, traits->dot_type);
-    Tiling t = {vector_traits(k->target)->lanes, .group = 32 / type_bits(bands.type),
-                .runs = describe_runs(k, &bands)};
-    int64_t columns = max64(dim_high(bands.sweep.columns.outputs), 1);
+    const SimdTraits *traits = &p->isa->simd;
+    DotTiling *t = PLAN_CHOICES(p, DotTiling);
+    Bands *b = &t->bands;
 
-    choose_tile(traits, max64(dim_high(bands.sweep.rows.outputs), 1) * columns, layer.filters, &t);
-    choose_band_rows(k, &bands, LEAST_BAND_PIXELS, t.pixels);
-    kernel_constant(k, pack_panels(k->arena, &layer, &t), "weights");
-    declare_requantization(k, &layer, &bands);
-    kernel_int(k, "TILE", t.pixels);
-    kernel_int(k, "HAS_WHOLE_TILES", has_whole_tiles(&bands, t.pixels));
-    kernel_int(k, "TILES_STAY_IN_LINE",
-               is_one_line(&bands) ||
-                   dim_is(dim_mod(bands.sweep.columns.outputs, dim(t.pixels)), 0));
-    kernel_text(k, "DOT", bands.type == TYPE_INT16 ? "ox_vi_dot_words" : "ox_vi_dot_bytes");
-    kernel_int(k, "STEP", t.group);
-    kernel_int(k, "PADDED_TAPS", padded_taps(&t));
-    kernel_int(k, "GROUP_FILTERS", round_up(layer.filters, t.lanes));
+    if (!traits->accumulators || is_depthwise(p->node) || !describe_bands(p, b, traits->dot_type))
+        return false;
 
-    int blocks = open_bands(k, &bands);
-    if (layer.requantization->weight_zeros) {
-        kernel_scratch(k, TYPE_INT32, bands.rows * columns, "totals");
-        kernel_render(k, "kernels/product/simd/window_totals.c.in");
-    }
-    render_panels(&(Panels){k, layer.filters, t.vectors * t.lanes}, &k->body,
-                  "kernels/product/simd/conv.c.in");
-    close_bands(k, blocks);
+    int64_t columns = max64(dim_high(b->sweep.columns.outputs), 1);
+    t->lanes = p->isa->lanes;
+    t->group = 32 / type_bits(b->type);
+    t->runs = describe_runs(b);
+    choose_tile(traits, max64(dim_high(b->sweep.rows.outputs), 1) * columns, b->layer.filters, t);
+    plan_packed(p, TYPE_INT8, b->groups * round_up(b->layer.filters, t->lanes) * padded_taps(t),
+                pack_panels, "weights",
+                format(p->arena,
+                       "[group][panel of %" PRId64 " filters][step][filter][%" PRId64 " taps]",
+                       t->vectors * t->lanes, t->group));
+    plan_filter_constants(p, b);
+    plan_bands(p, b, LEAST_BAND_PIXELS, t->pixels);
+    if (b->layer.weight_zeros)
+        plan_scratch(p, TYPE_INT32, b->rows * columns, "totals");
+    return plan_gain(p, 8.0 * (double)t->lanes, 1000);
 }
+
+static void write_conv(Kernel *k)
+{
+    const DotTiling *t = k->plan->choices;
+    const Bands *b = &t->bands;
+
+    set_run_variables(k, b);
+    set_filter_variables(k, b);
+    kernel_int(k, "TILE", t->pixels);
+    kernel_int(k, "PANEL", t->vectors * t->lanes);
+    kernel_int(k, "HAS_WHOLE_TILES", has_whole_tiles(b, t->pixels));
+    kernel_int(k, "TILES_STAY_IN_LINE",
+               is_one_line(b) || dim_is(dim_mod(b->sweep.columns.outputs, dim(t->pixels)), 0));
+    kernel_text(k, "DOT", b->type == TYPE_INT16 ? "ox_vi_dot_words" : "ox_vi_dot_bytes");
+    kernel_int(k, "STEP", t->group);
+    kernel_int(k, "PADDED_TAPS", padded_taps(t));
+    kernel_int(k, "GROUP_FILTERS", round_up(b->layer.filters, t->lanes));
+    write_bands(k, b, "kernels/product/simd/conv.c.in");
+}
+
+const KernelRow simd_conv_kernels[] = {
+    {"conv", PRIM_CONV, plan_conv, write_conv},
+    {0},
+};

@@ -1,0 +1,21 @@
+/* Armv7E-M and Armv8-M with the DSP extension and an FPU. */
+#include "isa/armv7em/dsp.h"
+
+const ScalarTraits dsp_scalars = {SLOTS_IN_PAIRS,
+                                  .pixels = 3,
+                                  .filters = 2,
+                                  .filters_alone = 4,
+                                  .pass_slots = 32,
+                                  .plane_outputs = 6,
+                                  .compares_four_bytes = true,
+                                  .write_multiply = write_dsp_multiply,
+                                  .write_plane_filter = write_dsp_filter};
+
+const Isa armv7em_isa = {
+    .folder = "armv7em",
+    .alignment = 8,
+    .lanes = 1,
+    .registers = 32,
+    .floats = {.spare_registers = 1, .most_rows = 5, .unroll = 4},
+    .scalars = &dsp_scalars,
+};

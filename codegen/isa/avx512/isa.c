@@ -1,0 +1,23 @@
+/* x86-64 with AVX-512. */
+#include "isa/targets.h"
+
+static bool runs_here(void)
+{
+    return X86_HAS("avx512f") && X86_HAS("avx512bw") && X86_HAS("avx512dq") && X86_HAS("avx512vl");
+}
+
+const Isa avx512_isa = {
+    .folder = "avx512",
+    .alignment = 64,
+    .lanes = 16,
+    .registers = 32,
+    .l1_bytes = 32 << 10,
+    .l2_bytes = 1024 << 10,
+    .runs_out_of_order = true,
+    .floats = {.spare_registers = 1, .most_rows = 14, .unroll = 2, .loads_cycles = true},
+    .scalars = &generic_scalars,
+    .simd = {TYPE_UINT8, TYPE_INT16, .accumulators = 20, .panel_vectors = 4, .depthwise_pixels = 6,
+             .band_bytes = 20 << 10},
+    .host_flags = "-march=skylake-avx512",
+    .runs_here = runs_here,
+};

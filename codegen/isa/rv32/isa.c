@@ -1,0 +1,15 @@
+/* 32-bit RISC-V with multiply. */
+#include "isa/targets.h"
+
+static const ScalarTraits scalars = {SLOTS_SINGLY,       .pixels = 4,     .filters = 4,
+                                     .filters_alone = 8, .pass_slots = 4, .plane_outputs = 6};
+
+const Isa rv32_isa = {
+    .folder = "rv32",
+    .alignment = 8,
+    .lanes = 1,
+    .registers = 4,
+    .soft_float_cycles = 150,
+    .floats = {.spare_registers = 1, .most_rows = 2, .unroll = 1},
+    .scalars = &scalars,
+};

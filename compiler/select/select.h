@@ -1,0 +1,16 @@
+/* Chooses a kernel for each node, and tells the memory plan what each one touches. */
+#ifndef SELECT_SELECT_H
+#define SELECT_SELECT_H
+
+#include "kernel/plan.h"
+#include "plan/rows/fuse_rows.h"
+
+/* For the memory plan's graph, and its bodies. */
+GraphPlan *select_kernels(MemoryPlan *memory, const Isa *isa);
+/* A MeasureKernel, for an Isa. */
+Footprint measure_kernel(const void *isa, const Node *n);
+
+/* The best plan for the goal, among those of every row (candidates.c). */
+KernelPlan *best_plan(MemoryPlan *memory, const Isa *isa, const Node *n, GraphPlan *const *bodies);
+
+#endif
