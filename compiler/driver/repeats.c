@@ -5,7 +5,7 @@
 #include "driver/execute.h"
 #include "driver/options/settings.h"
 
-#define WORK_FOR_A_COMPILER 2e8
+#define WORK_FOR_A_COMPILER 5e7
 
 const char *system_compiler(Context *context)
 {

@@ -1,4 +1,4 @@
-"""Trains the digit classifier, and writes digits.onnx, digits_int8.onnx and seven.npy.
+"""Trains the digit classifier, and writes digits.onnx, digits_int8.onnx and the data beside them.
 
 Needs torch, scikit-learn, onnx and onnxruntime. The data is scikit-learn's copy of "Optical
 Recognition of Handwritten Digits" (E. Alpaydin and C. Kaynak, UCI Machine Learning Repository),
@@ -86,7 +86,9 @@ def main() -> None:
         quant_format=quantization.QuantFormat.QDQ,
         per_channel=True,
     )
+    np.savez_compressed("calibration.npz", image=images[:300])
     images, labels = images[-HELD_OUT:], labels[-HELD_OUT:]
+    np.savez_compressed("held_out.npz", image=images, labels=labels.astype(np.uint8))
     np.save("seven.npy", images[labels == 7][:1])
     for path in ("digits.onnx", "digits_int8.onnx"):
         print(f"{path}: {accuracy(path, images, labels):.1%} of {HELD_OUT} held-out images")

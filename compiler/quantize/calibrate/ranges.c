@@ -5,10 +5,12 @@
 
 #include "quantize/calibrate/calibrate.h"
 
-enum { BINS = 2048, CANDIDATES = 128, STEPS = 255 };
+enum { BINS = 2048, CANDIDATES = 128, STEPS = 255, ENOUGH_VALUES = 20000 };
 
-#define LARGEST 1e30       /* stands for infinity */
-#define CLIPPING_WEIGHT 2  /* new inputs go further out than the samples */
+#define LARGEST 1e30      /* stands for infinity */
+#define CLIPPING_WEIGHT 2 /* new inputs go further out than the samples */
+#define RESULT_HEADROOM 1.25
+#define LOGIT_HEADROOM 0.15
 #define NEGLIGIBLE_LOGIT 9 /* below its row's total, a logit counts for a ten-thousandth */
 
 typedef struct {
@@ -21,6 +23,8 @@ struct RangeFinder {
     const OnnxValue *function, *softmax; /* the result of the one that reads it, or NULL */
     double least_total;                  /* the logarithm of a softmax's denominator */
     Bin *bins;                           /* NULL where nothing may be clipped */
+    double count;                        /* of the values seen */
+    int64_t at_low, at_high;             /* how many samples reach each extreme */
 };
 
 static const Unit *sole_reader(const Point *point)
@@ -130,6 +134,23 @@ void see_extremes(RangeFinder *f, const Probe *probe, const Datum *outputs)
             f->least_total = fmin(f->least_total, x[i] - logf(y[i]));
 }
 
+static void count_extremes(RangeFinder *f, const Tensor *t)
+{
+    const float *x = t->data;
+    float low = (float)(f->grid->seen.low * f->watched->factor),
+          high = (float)(f->grid->seen.high * f->watched->factor);
+
+    bool has_low = false, has_high = false;
+
+    for (int64_t i = 0, count = tensor_count(t); i < count; i++) {
+        has_low |= x[i] == low;
+        has_high |= x[i] == high;
+    }
+    f->at_low += has_low;
+    f->at_high += has_high;
+    f->count += (double)tensor_count(t);
+}
+
 void see_distribution(RangeFinder *f, const Probe *probe, const Datum *outputs)
 {
     const Tensor *t = probed(probe, outputs, f->watched->value);
@@ -137,6 +158,7 @@ void see_distribution(RangeFinder *f, const Probe *probe, const Datum *outputs)
     Range seen = f->grid->seen;
     double per_unit = BINS / (seen.high - seen.low), inverse = 1 / f->watched->factor;
 
+    count_extremes(f, t);
     for (int64_t i = 0, count = f->bins ? tensor_count(t) : 0; i < count; i++) {
         double at = (x[i] * inverse - seen.low) * per_unit;
         if (x[i] == 0 || !(at >= 0 && at < BINS + 1) || !isfinite(y[i])) /* 0 is always exact */
@@ -158,7 +180,6 @@ typedef struct {
 
 static void trace_curve(const Bin *bins, Curve *c)
 {
-    c->count = 0;
     for (const Bin *bin = bins; bin < bins + BINS; bin++)
         if (bin->count)
             c->bins[c->count++] = (Bin){bin->count, bin->x / bin->count, bin->y / bin->count};
@@ -220,14 +241,35 @@ static Range least_error_range(const Curve *c, Range seen, bool is_symmetric)
     return best;
 }
 
+/* The extremes of few values fall short of those to come, as they would for a normal distribution.
+ * An extreme that recurs is a bound, and an end that was cut is no guess. */
+static void add_headroom(const RangeFinder *f)
+{
+    Grid *grid = f->grid;
+    double factor = sqrt(log(ENOUGH_VALUES) / log(fmax(f->count, 10)));
+
+    if (holds_final_result(grid)) /* a clipped result is plainly wrong */
+        factor = fmax(factor, RESULT_HEADROOM);
+    if (factor <= 1 || grid->is_whole || onnx_constant(grid->points.items[0]->value) ||
+        is_written_by(grid, "Softmax Sigmoid HardSigmoid Tanh"))
+        return;
+    if (f->at_low < 2 && grid->best.low < 0.9 * grid->seen.low)
+        grid->best.low *= factor;
+    if (f->at_high < 2 && grid->best.high > 0.9 * grid->seen.high)
+        grid->best.high *= factor;
+}
+
 void choose_range(const RangeFinder *f)
 {
     Grid *grid = f->grid;
-    Curve curve;
+    Curve curve = {0};
 
     if (f->softmax && f->least_total < LARGEST)
         grid->seen.low =
             fmin(fmax(grid->seen.low, (f->least_total - NEGLIGIBLE_LOGIT) / f->watched->factor), 0);
+    /* The highest logits decide the result, so these must not be clipped. */
+    if (f->softmax)
+        grid->seen.high += LOGIT_HEADROOM * (grid->seen.high - grid->seen.low);
     /* The samples may hold no confident case. The compiler's softmax needs an eighth of the range.
      */
     if (is_written_by(grid, "Softmax Sigmoid") && holds_final_result(grid))
@@ -235,11 +277,11 @@ void choose_range(const RangeFinder *f)
     else if (is_written_by(grid, "Softmax"))
         grid->seen.high = fmax(grid->seen.high, 0.125);
     grid->best = grid->seen;
-    if (!f->bins)
-        return;
-    trace_curve(f->bins, &curve);
+    if (f->bins)
+        trace_curve(f->bins, &curve);
     if (curve.count > 1)
         grid->best = least_error_range(&curve, grid->seen, grid->is_symmetric);
+    add_headroom(f);
 }
 
 /* How low a term must go to take each of its sums to the bottom of that sum's range. */

@@ -37,7 +37,7 @@ Traveller new_traveller(const Job *job, Arena *arena, const Model *model, double
 const Datum *travel(const Tour *tour, Traveller *traveller, const Datum *extra);
 
 /* Runs it again on facts that it has had. If it `carries_on`, it does so from its own state. */
-const Datum *run_traveller(const Job *job, Traveller *traveller, const InputFacts *facts,
+const Datum *run_traveller(const Job *job, Traveller *traveller, const InputFacts *given,
                            bool carries_on);
 
 /* The float model, with further values as outputs. */

@@ -33,8 +33,9 @@ static double narrow_noise(const Grid *grid)
     return grid->may_clip ? grid->precision.noise[IN_8_BITS] : 0;
 }
 
-static bool is_worth_tuning(const Plan *plan, const Grid *grid)
+static bool is_worth_tuning(const Simulation *s, const Grid *grid)
 {
+    const Plan *plan = s->plan;
     double total = 0;
     int noisier = 0;
 
@@ -42,7 +43,8 @@ static bool is_worth_tuning(const Plan *plan, const Grid *grid)
         total += narrow_noise(plan->grids.items[i]);
         noisier += narrow_noise(plan->grids.items[i]) > narrow_noise(grid);
     }
-    return noisier < MOST_TUNED && narrow_noise(grid) > total / 100;
+    return noisier < MOST_TUNED && (noisier + 1) * NUDGES <= s->affordable_trials &&
+           narrow_noise(grid) > total / 100;
 }
 
 /* The first is the range itself. The others are spread evenly around it, by irrational steps. */
@@ -73,8 +75,13 @@ static void tune_range(Simulation *s, Grid *grid)
         }
     }
     grid->best = nudged(given, best);
-    if (best)
-        measure_grid(s, grid, IN_8_BITS);
+
+    double *noise = &grid->precision.noise[IN_8_BITS];
+    double confirmed = best ? try_grid(s, grid, IN_8_BITS, FOR_MEASURING) : *noise;
+    if (confirmed < *noise)
+        *noise = confirmed;
+    else
+        grid->best = given;
 }
 
 static void tune_ranges(Simulation *s)
@@ -83,7 +90,7 @@ static void tune_ranges(Simulation *s)
     LIST(Grid *) tuned = {0};
 
     for (int i = 0; i < plan->grids.count; i++)
-        if (is_worth_tuning(plan, plan->grids.items[i]))
+        if (is_worth_tuning(s, plan->grids.items[i]))
             list_add(s->arena, &tuned, plan->grids.items[i]);
     for (int i = 0; i < tuned.count; i++) {
         show_count(s->job, "tuning ranges", i, tuned.count);
@@ -107,7 +114,8 @@ void measure_noise(Simulation *s, double allowed)
             w->precision.noise[width] = try_settings(s, FOR_MEASURING);
         }
     }
-    if (s->samples[FOR_CALIBRATING].count >= FEWEST_TO_TUNE_ON && !s->job->feedback.count)
+    if (holds_samples_out(s->job) && s->samples[FOR_CALIBRATING].count >= FEWEST_TO_TUNE_ON &&
+        !s->job->feedback.count)
         tune_ranges(s);
     /* Where 8 bits do little harm, 16 do none. */
     for (int i = 0; i < plan->grids.count; i++)

@@ -209,6 +209,7 @@ Simulation *start_simulation(Job *job, const Plan *plan)
     int64_t count = (int64_t)fmin(fmax(budget / (runs * job->work), FEWEST_SAMPLES),
                                   job->feedback.count ? MOST_STEPS : MOST_SAMPLES);
     count = min64(count, sample_count(job->samples));
+    s->affordable_trials = budget / (3 * job->work * (double)count);
     s->traveller = new_traveller(job, arena, build_model(s, d), 3 * runs * (double)count);
     if (job->feedback.count) {
         hold_stretches(s, count);

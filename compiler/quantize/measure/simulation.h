@@ -21,9 +21,10 @@ typedef struct {
     Arena *arena, *run_arena;
     Traveller traveller;
     Datum settings;
-    int *weights_settings;  /* where each layer's start; then their end */
-    int *mean_places;       /* of each layer's means, among the outputs */
-    HeldSamples samples[2]; /* by purpose; fewer for a larger model */
+    int *weights_settings;    /* where each layer's start; then their end */
+    int *mean_places;         /* of each layer's means, among the outputs */
+    HeldSamples samples[2];   /* by purpose; fewer for a larger model */
+    double affordable_trials; /* of those samples, for work that can be left out */
 } Simulation;
 
 /* The plan must still be at its narrowest. Everything starts switched off. */

@@ -86,7 +86,8 @@ static OnnxValue *times(Draft *d, OnnxValue *x, double factor)
 static bool expand_gemm(Draft *d, OnnxNode *node)
 {
     OnnxValue *a = node_input(node, 0), *b = node_input(node, 1), *c = node_input(node, 2);
-    bool keeps_b = onnx_constant(b) != NULL, transposes_b = number_attribute(node, "transB", 0, 0);
+    bool keeps_b = onnx_constant(b) != NULL,
+         transposes_b = number_attribute(node, "transB", 0, 0) != 0;
 
     if (number_attribute(node, "transA", 0, 0))
         a = APPLY(d, "Transpose", a);
