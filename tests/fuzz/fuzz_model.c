@@ -36,7 +36,7 @@ static void check_message(void *model, onnxc_message_kind kind, const char *text
 static void choose_options(onnxc_session *session, size_t size)
 {
     static const char *const targets[] = {"generic",    "x86-avx2", "cortex-m4", "cortex-m55",
-                                          "x86-avx512", "aarch64",  "cortex-m0"};
+                                          "x86-avx512", "aarch64",  "cortex-m0", "simd128"};
     static const char *const goals[] = {"speed", "ram", "flash"};
 
     onnxc_set(session, "target", targets[size % COUNT_OF(targets)]);

@@ -27,7 +27,8 @@ from random_graphs.case import TOLERANCE_IN_SLACKS
 
 GOALS = ["speed", "ram", "flash"]
 # On this machine only `native` runs intrinsics, and the others run their twins.
-TARGETS = "generic x86-avx2 x86-avx512 aarch64 cortex-m0 cortex-m4 cortex-m55 rv32imc".split()
+TARGETS = """generic simd128 x86-avx2 x86-avx512 aarch64 cortex-m0 cortex-m4 cortex-m55
+    rv32imc""".split()
 TARGETS += ["cortex-m7", "cortex-m33", "native"]
 BUILDS = {
     "sanitized": Host("gcc"),

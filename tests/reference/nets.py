@@ -20,7 +20,7 @@ from outside_tools import core_fault, host_fault
 def host_builds():
     """Target, compiler and emulator. One that this machine can't run raises SkipTest."""
     return [
-        ("generic", "gcc", ""),
+        ("simd128", "gcc", ""),
         ("aarch64", "aarch64-linux-gnu-gcc -static", "qemu-aarch64"),
         ("x86-avx2", "gcc -march=haswell", ""),
         ("x86-avx512", "gcc -march=skylake-avx512", ""),

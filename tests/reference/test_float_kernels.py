@@ -25,7 +25,7 @@ from outside_tools import core_fault, host_fault
 
 LAYERS_PER_BUILD = 14
 TOLERANCES = {"rtol": 1e-4, "atol": 2e-5}
-TARGETS = ["generic", "x86-avx2", "x86-avx512", "aarch64", "cortex-m0", "cortex-m4", "cortex-m55"]
+TARGETS = "generic simd128 x86-avx2 x86-avx512 aarch64 cortex-m0 cortex-m4 cortex-m55".split()
 GOALS = ["speed", "speed", "ram", "flash"]
 # The most for each weight, with its share of the scales.
 STORED_BITS = {
@@ -40,6 +40,7 @@ STORED_BITS = {
 # Target, compiler, and what runs its programs.
 HOST_BUILDS = [
     ("generic", "gcc", ""),
+    ("simd128", "gcc", ""),
     ("x86-avx2", "gcc -mavx2 -mfma -mf16c", ""),
     ("x86-avx512", "gcc -march=skylake-avx512", ""),
     ("aarch64", "aarch64-linux-gnu-gcc -static", "qemu-aarch64"),

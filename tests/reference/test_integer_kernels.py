@@ -8,7 +8,7 @@ from harness import ROUNDS, assert_close, run_onnxc, run_ort
 from integer_builds import GOALS, fault_on_core, fault_on_host
 from integer_layers import Layer, add_conv, random_layer, side_by_side, windows_of
 
-TARGETS = ["generic", "cortex-m0", "cortex-m4", "cortex-m55", "rv32imc"]
+TARGETS = ["generic", "simd128", "cortex-m0", "cortex-m4", "cortex-m55", "rv32imc"]
 
 # Core, compiler, its flags, goal, and the number of layers.
 BUILDS = [

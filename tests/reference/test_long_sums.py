@@ -6,7 +6,7 @@ import numpy as np
 from harness import ModelTest, assert_close, generate, make_model, node, run_onnxc, run_reference
 
 COUNT = 1 << 19
-TARGETS = ["generic", "cortex-m4"]
+TARGETS = ["simd128", "cortex-m4"]
 
 
 def in_doubles(model, feeds):

@@ -8,7 +8,7 @@ import numpy as np
 from harness import ROUNDS
 from nets import Net, check_run
 
-TARGETS = ["x86-avx2", "generic", "x86-avx512", "cortex-m4"]
+TARGETS = ["x86-avx2", "simd128", "x86-avx512", "cortex-m4"]
 OPEN = -1
 END = 2**62
 

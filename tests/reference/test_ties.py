@@ -5,7 +5,7 @@ import unittest
 import numpy as np
 from harness import ModelTest, make_model, node, run_reference
 
-TARGETS = ["generic", "x86-avx2", "aarch64", "cortex-m0", "cortex-m4", "cortex-m55", "rv32imc"]
+TARGETS = "generic simd128 x86-avx2 aarch64 cortex-m0 cortex-m4 cortex-m55 rv32imc".split()
 
 
 def between_quantizers(layer, feeds, scales, output_scale, constants=None, dtype=np.int8):

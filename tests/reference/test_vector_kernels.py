@@ -11,7 +11,7 @@ from harness import run_reference
 from nets import Net, check_compiled, check_on_helium, check_run, host_builds
 from onnx import TensorProto
 
-TARGETS = ["generic", "x86-avx2", "x86-avx512", "aarch64", "cortex-m55", "cortex-m4"]
+TARGETS = ["simd128", "x86-avx2", "x86-avx512", "aarch64", "cortex-m55", "cortex-m4"]
 
 
 def with_specials(normal):
@@ -154,7 +154,7 @@ class VectorKernels(unittest.TestCase):
         self.assertLessEqual(kinds, kernels_by_form(fixed_net(), "x86-avx512")[0])
 
     def test_the_smallest_maps_here_use_vectors(self):
-        for target in ["generic", "x86-avx2"]:
+        for target in ["simd128", "x86-avx2"]:
             n = Net()
             add_all(n, [maps, halves], 5, 9)
             self.assertEqual(kernels_by_form(n, target), ({"map"}, set()))
@@ -163,7 +163,7 @@ class VectorKernels(unittest.TestCase):
         for operator, size, is_plain in [("Neg", 16, True), ("Neg", 17, False), ("Exp", 3, False)]:
             n = Net()
             n.output(n.apply(operator, n.input(size)))
-            self.assertEqual("ox_vf" not in n.source("--target=generic"), is_plain)
+            self.assertEqual("ox_vf" not in n.source("--target=simd128"), is_plain)
 
     def test_portable_twins(self):
         for target, sizes in zip(TARGETS, cycle([(16, 32), (5, 9), (33, 17)])):

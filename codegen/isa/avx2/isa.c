@@ -15,7 +15,7 @@ const Isa avx2_isa = {
     .l2_bytes = 512 << 10,
     .runs_out_of_order = true,
     .floats = {.spare_registers = 1, .most_rows = 12, .unroll = 4, .loads_cycles = true},
-    .scalars = &generic_scalars,
+    .scalars = &application_scalars,
     .simd = {TYPE_INT16, TYPE_INT16, .accumulators = 12, .panel_vectors = 2, .depthwise_pixels = 4,
              .band_bytes = 20 << 10},
     .host_flags = "-mavx2 -mfma -mf16c",

@@ -15,7 +15,7 @@ const Isa avx512_isa = {
     .l2_bytes = 1024 << 10,
     .runs_out_of_order = true,
     .floats = {.spare_registers = 1, .most_rows = 14, .unroll = 2, .loads_cycles = true},
-    .scalars = &generic_scalars,
+    .scalars = &application_scalars,
     .simd = {TYPE_UINT8, TYPE_INT16, .accumulators = 20, .panel_vectors = 4, .depthwise_pixels = 6,
              .band_bytes = 20 << 10},
     .host_flags = "-march=skylake-avx512",

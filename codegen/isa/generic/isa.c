@@ -1,17 +1,15 @@
-/* Any C99 compiler, with 128-bit vectors where gcc or clang has them. */
+/* Any 32-bit core and any C99 compiler. The tiles are small enough for the 14 general registers of
+ * Arm and Xtensa, and for 16 of floats. */
 #include "isa/targets.h"
 
-const ScalarTraits generic_scalars = {SLOTS_IN_VECTORS, .pixels = 4, .filters = 2,
-                                      .filters_alone = 4, .plane_outputs = 8};
+static const ScalarTraits scalars = {SLOTS_SINGLY,       .pixels = 2,     .filters = 3,
+                                     .filters_alone = 4, .pass_slots = 4, .plane_outputs = 4};
 
 const Isa generic_isa = {
     .folder = "generic",
-    .alignment = 16,
-    .lanes = 4,
+    .alignment = 8,
+    .lanes = 1,
     .registers = 16,
-    .l1_bytes = 32 << 10,
-    .l2_bytes = 256 << 10,
-    /* A product takes a register of its own, since it is not fused. */
-    .floats = {.spare_registers = 2, .most_rows = 6, .unroll = 2},
-    .scalars = &generic_scalars,
+    .floats = {.spare_registers = 1, .most_rows = 4, .unroll = 2},
+    .scalars = &scalars,
 };

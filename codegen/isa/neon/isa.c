@@ -19,7 +19,7 @@ const Isa neon_isa = {
     .l2_bytes = 256 << 10,
     .runs_out_of_order = true,
     .floats = {.spare_registers = 4, .most_rows = 12, .unroll = 2},
-    .scalars = &generic_scalars,
+    .scalars = &application_scalars,
     .simd = {TYPE_INT8, TYPE_INT16, .accumulators = 20, .panel_vectors = 4, .depthwise_pixels = 6,
              .band_bytes = 20 << 10},
     .runs_here = runs_here,

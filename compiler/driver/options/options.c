@@ -2,13 +2,13 @@
 #include <string.h>
 
 #include "driver/options/option_values.h"
+#include "isa/targets.h"
 
 #define FIELD(name) .field = offsetof(Options, name)
+#define LISTED(name, summary, isa) name ", "
 
 static const OptionRow rows[] = {
-    {{"target", "T",
-      "generic (default), native, x86-avx2, x86-avx512, aarch64, cortex-m0, cortex-m4, cortex-m7, "
-      "cortex-m33, cortex-m55 or rv32imc"},
+    {{"target", "T", TARGETS(LISTED) "or native; the default is generic"},
      .parse = parse_target,
      .heading = "Speed and size"},
     {{"optimize", "G", "speed (default), ram or flash"}, .parse = parse_goal},

@@ -17,7 +17,8 @@ AARCH64_CLANG = "clang-19 --target=aarch64-linux-gnu -static -Wno-unused-command
 DOT_PRODUCT = "-march=armv8.2-a+dotprod"
 APPLICATION_CORES = [
     Host("gcc", "generic", "env"),
-    Host("clang-19", "generic"),
+    Host("gcc", "simd128", "env"),
+    Host("clang-19", "simd128"),
     Host(f"gcc {AVX2}", "x86-avx2", "env"),
     Host(f"clang-19 {AVX2}", "x86-avx2"),
     Host("gcc -march=skylake-avx512", "x86-avx512", "env"),

@@ -1,6 +1,6 @@
 /* Vectors of 128 bits, on any machine that has them. */
-#ifndef RUNTIME_STUB_VECTOR_GENERIC_H
-#define RUNTIME_STUB_VECTOR_GENERIC_H
+#ifndef RUNTIME_STUB_VECTOR_SIMD128_H
+#define RUNTIME_STUB_VECTOR_SIMD128_H
 
 #include "runtime_stub/vector/gnu.h"
 
