@@ -132,7 +132,7 @@ Program *plan_program(Interface interface, ProgramSettings settings)
     find_states(e);
     name_dimensions(e);
     place_ports(e);
-    e->main = select_kernels(p->plan, isa);
+    e->main = select_kernels(p->plan, isa, g->module->context->options->goal, settings.step_goals);
     assign_offsets(p->plan, isa->alignment);
     p->arena_bytes = p->plan->arena_bytes;
     list_layers(e);

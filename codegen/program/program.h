@@ -22,6 +22,7 @@ typedef struct {
     const char *prefix;      /* a C identifier */
     const char *header_name; /* as the source includes it */
     const char *model_name;  /* for comments */
+    const Goal *step_goals;  /* where a budget gives some layers another goal; else NULL */
     bool io_in_arena;
     Placement placement;
     PairOptions states;

@@ -81,6 +81,7 @@ typedef struct Options {
     int64_t most_samples;
     QuantizeOptions quantize;
     const char *board, *html, *testbench, *out_format;
+    int64_t clock_hertz; /* 0 where not given */
     bool json, per_layer;
 } Options;
 

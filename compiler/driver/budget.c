@@ -60,7 +60,7 @@ typedef struct {
     Compilation *compilation;
     Fit best;
     Goal best_goal;
-    bool best_fuses_rows;
+    const char *best_remedy; /* NULL if the goal alone was enough */
 } Search;
 
 static bool has_fit(const Search *s)
@@ -68,8 +68,9 @@ static bool has_fit(const Search *s)
     return s->best.program && !total_overshoot(s->options, s->best.sizes);
 }
 
-static Fit try_plan(Search *s, Goal goal, int64_t room)
+static Fit try_plan(Search *s, Goal goal, int64_t room, const Goal *step_goals)
 {
+    s->compilation->settings.step_goals = step_goals;
     s->options->goal = goal;
     s->compilation->room = room;
 
@@ -80,13 +81,48 @@ static Fit try_plan(Search *s, Goal goal, int64_t room)
         total_overshoot(s->options, fit.sizes) < total_overshoot(s->options, s->best.sizes)) {
         s->best = fit;
         s->best_goal = goal;
-        s->best_fuses_rows = room > 0;
+        s->best_remedy = room ? "run a row at a time" : step_goals ? "use smaller kernels" : NULL;
     }
     s->context->is_quiet = true; /* the model's notes and warnings have now been given */
     return fit;
 }
 
-/* RowFusion rows costs time, so it is tried in growing doses. It aims at the peak of live bytes,
+/* The RAM goal for the layers that are over the budget. The flash goal for the quickest layers,
+ * which lose least by it, up to `flash_share` of all the cycles. */
+static const Goal *thrifty_goals(const Search *s, Fit fit, double flash_share)
+{
+    Summary summary = summarize(fit.program, fit.sizes);
+    Goal *goals = NEW_ARRAY(summary.arena, Goal, fit.program->plan->graph->nodes.count);
+    int64_t excess = s->options->max_ram ? fit.sizes.ram - s->options->max_ram : INT32_MIN;
+    int64_t peak = summary.peak ? summary.layers[summary.peak - 1].live_bytes : 0;
+    const LayerSummary *end = summary.layers + summary.layer_count;
+
+    for (const LayerSummary *l = summary.layers; l < end; l += 1 + l->layer->inner_count) {
+        double cycles = 0;
+        for (const LayerSummary *m = summary.layers; m < end; m += 1 + m->layer->inner_count)
+            cycles += m->cycles <= l->cycles ? m->cycles : 0;
+        goals[l->layer->step] = l->live_bytes > peak - excess           ? GOAL_RAM
+                                : cycles < flash_share * summary.cycles ? GOAL_FLASH
+                                                                        : GOAL_SPEED;
+    }
+    return goals;
+}
+
+/* So that one tight layer does not slow the rest, layers give up speed one by one. */
+static Fit try_trading_layers(Search *s, Goal goal, int64_t room)
+{
+    static const double flash_shares[] = {0.1, 0.3, 0.6};
+    Fit whole = try_plan(s, goal, room, NULL), fit = whole;
+
+    if (goal == GOAL_SPEED && overshoot(fit.sizes.ram, s->options->max_ram))
+        fit = try_plan(s, goal, room, thrifty_goals(s, whole, 0));
+    for (int i = 0; goal == GOAL_SPEED && i < COUNT_OF(flash_shares); i++)
+        if (!has_fit(s) && !overshoot(fit.sizes.ram, s->options->max_ram))
+            fit = try_plan(s, goal, room, thrifty_goals(s, whole, flash_shares[i]));
+    return fit;
+}
+
+/* Fusing rows costs time, so it is tried in growing doses. It aims at the peak of live bytes,
  * which packing may exceed, and the dose in the middle allows for that. */
 static void try_goal(Search *s, Goal goal)
 {
@@ -94,7 +130,7 @@ static void try_goal(Search *s, Goal goal)
     int64_t budget = s->options->max_ram;
 
     if (goal != GOAL_RAM || !known) {
-        Fit fit = try_plan(s, goal, 0);
+        Fit fit = try_trading_layers(s, goal, 0);
         if (!overshoot(fit.sizes.ram, budget) || goal == GOAL_RAM)
             return;
         known = fit.program;
@@ -103,7 +139,7 @@ static void try_goal(Search *s, Goal goal)
     int64_t room = budget - known->io_bytes - known->state_bytes;
     const int64_t doses[] = {room, room - room / 8, 1};
     for (int i = room > 1 ? 0 : COUNT_OF(doses) - 1; i < COUNT_OF(doses); i++)
-        if (!overshoot(try_plan(s, goal, doses[i]).sizes.ram, budget))
+        if (!overshoot(try_trading_layers(s, goal, doses[i]).sizes.ram, budget))
             return;
 }
 
@@ -119,12 +155,13 @@ Fit find_best_fit(Context *context, const Model *model, Compilation *compilation
     if (!has_fit(&s) && s.options->max_flash && given != GOAL_FLASH)
         try_goal(&s, GOAL_FLASH);
     context->is_quiet = was_quiet;
+    compilation->settings.step_goals = NULL;
     s.options->goal = s.best_goal;
     if (has_fit(&s) && s.best_goal != given)
         report(context, SEVERITY_NOTE, "to fit, it is optimised for %s instead",
                s.best_goal == GOAL_RAM ? "RAM" : "flash");
-    else if (has_fit(&s) && s.best_fuses_rows)
-        report(context, SEVERITY_NOTE, "to fit, some layers run a row at a time");
+    else if (has_fit(&s) && s.best_remedy)
+        report(context, SEVERITY_NOTE, "to fit, some layers %s", s.best_remedy);
     return s.best;
 }
 
@@ -163,7 +200,8 @@ static bool has_float_weights(const Summary *s)
 {
     for (int i = 0; i < s->layer_count; i++) {
         const Node *n = s->layers[i].layer->node;
-        if (s->layers[i].macs && weight_bytes(&s->layers[i]) && n->out[0]->type == TYPE_FLOAT32)
+        if ((n->prim == PRIM_CONV || n->prim == PRIM_MATMUL) && weight_bytes(&s->layers[i]) &&
+            n->in[IN_DATA]->type == TYPE_FLOAT32 && is_constant(n->in[IN_WEIGHTS]))
             return true;
     }
     return false;
@@ -183,7 +221,7 @@ static void report_ram(Context *context, const Summary *s)
            grouped(s->arena, p->arena_bytes), grouped(s->arena, p->io_bytes + p->state_bytes),
            blame(s, live_bytes, max64(min64(room, peak - 1), 0), "live"),
            p->io_bytes ? "pass --io-in-arena, or " : "",
-           has_float_weights(s) ? "quantise the model to int8, or " : "");
+           has_float_weights(s) ? "quantise the model with `onnxc quantize`, or " : "");
 }
 
 static void report_flash(Context *context, const Summary *s)

@@ -188,7 +188,7 @@ int64_t window_size(const Window *window)
 int64_t node_macs(const Node *n)
 {
     int64_t macs = 0;
-    int64_t results = n->out_count ? most_elements(n->out[0]->shape) * max64(n->repeats, 1) : 0;
+    int64_t results = n->out_count ? most_elements(n->out[0]->shape) : 0;
 
     if (n->prim == PRIM_MATMUL)
         return results * dim_high(dim_at(n->in[IN_DATA]->shape, -1));
@@ -201,7 +201,8 @@ int64_t node_macs(const Node *n)
     for (int i = 0; i < 2 && n->bodies[i]; i++) {
         int64_t body = 0;
         for (int j = 0; j < n->bodies[i]->nodes.count; j++)
-            body += node_macs(n->bodies[i]->nodes.items[j]);
+            body += node_macs(n->bodies[i]->nodes.items[j]) *
+                    max64(n->bodies[i]->nodes.items[j]->repeats, 1);
         macs = max64(macs, body);
     }
     return macs;

@@ -1,4 +1,6 @@
 /* A summary as JSON, and as a page that draws that JSON. */
+#include <math.h>
+
 #include "report/documents.h"
 #include "report/summary.h"
 
@@ -33,6 +35,15 @@ static const char *ticks_key(const Summary *s)
     return s->measurement.counts_instructions ? "instructions" : "nanoseconds";
 }
 
+static void add_estimates(const Summary *s, cJSON *object, double cycles)
+{
+    if (has_cycles(s))
+        cJSON_AddNumberToObject(object, "estimated_cycles", round(cycles));
+    if (has_times(s))
+        cJSON_AddNumberToObject(object, "estimated_seconds",
+                                round(cycles) / (double)s->options->clock_hertz);
+}
+
 static void add_layer(const Summary *s, const LayerSummary *l, cJSON *object)
 {
     add_count(object, "number", l - s->layers + 1);
@@ -47,6 +58,7 @@ static void add_layer(const Summary *s, const LayerSummary *l, cJSON *object)
     for (int i = 0; i < l->reads.count; i++)
         cJSON_AddItemToArray(reads, cJSON_CreateNumber(l->reads.items[i]));
     add_count(object, "macs", l->macs);
+    add_estimates(s, object, l->cycles);
     add_count(object, "weight_bytes", l->layer->weight_bytes);
     add_count(object, "live_bytes", l->live_bytes);
     if (s->measurement.place)
@@ -92,6 +104,7 @@ static void add_totals(const Summary *s, cJSON *root)
     const Measurement *m = &s->measurement;
 
     add_count(root, "macs", s->macs);
+    add_estimates(s, root, s->cycles);
     add_count(root, "weight_bytes", p->weight_bytes);
     add_count(root, "code_bytes", s->sizes.code);
     cJSON_AddBoolToObject(root, "code_is_estimate", !s->sizes.board);
@@ -101,6 +114,10 @@ static void add_totals(const Summary *s, cJSON *root)
     add_count(root, "io_bytes", p->io_bytes);
     add_count(root, "ram_bytes", s->sizes.ram);
     add_count(root, "peak_layer", s->peak);
+    if (s->options->max_ram)
+        add_count(root, "max_ram_bytes", s->options->max_ram);
+    if (s->options->max_flash)
+        add_count(root, "max_flash_bytes", s->options->max_flash);
     if (!m->place)
         return;
     cJSON_AddItemToObject(root, "measured_with", name_json(s->arena, m->place));

@@ -1,5 +1,6 @@
 #include "report/summary.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,20 +81,33 @@ static int64_t times(int64_t a, int64_t b)
     return dim_times(dim(a), b).constant; /* it saturates */
 }
 
-/* Sets the MACs of `count` layers that run `repeats` times, and returns their sum. */
-static int64_t count_macs(LayerSummary *layers, int count, int64_t repeats)
+typedef struct {
+    int64_t macs;
+    double cycles;
+} Work;
+
+/* Sets the work of `count` layers that run `repeats` times, and returns its sum. Of two branches,
+ * the larger counts. */
+static Work count_work(LayerSummary *layers, int count, int64_t repeats)
 {
-    int64_t total = 0;
+    Work totals[2] = {0};
 
     for (int i = 0; i < count; i += 1 + layers[i].layer->inner_count) {
         const Layer *layer = layers[i].layer;
-        int64_t inner = count_macs(&layers[i + 1], layer->inner_count,
-                                   times(repeats, most_iterations(layer->node)));
-        layers[i].macs =
-            layer->node->prim == PRIM_LOOP ? inner : times(repeats, node_macs(layer->node));
-        total = dim_plus(dim(total), layers[i].macs).constant;
+        const Node *n = layer->node;
+        int64_t calls = times(repeats, max64(n->repeats, 1));
+        Work work =
+            n->bodies[0]
+                ? count_work(&layers[i + 1], layer->inner_count, times(calls, most_iterations(n)))
+                : (Work){times(calls, node_macs(n)), (double)calls * layer->plan->cycles};
+        Work *total = &totals[n->graph != layers[0].layer->node->graph];
+
+        layers[i].macs = work.macs;
+        layers[i].cycles = work.cycles;
+        *total =
+            (Work){dim_plus(dim(total->macs), work.macs).constant, total->cycles + work.cycles};
     }
-    return total;
+    return (Work){max64(totals[0].macs, totals[1].macs), fmax(totals[0].cycles, totals[1].cycles)};
 }
 
 static int lowest_first(const void *left, const void *right)
@@ -150,7 +164,11 @@ Summary summarize(const Program *program, Sizes sizes)
     static const char *const goals[] = {"speed", "ram", "flash"};
     const Module *m = program->interface.graph->module;
     const int64_t *live = live_bytes_by_step(m->arena, program->plan);
-    Summary s = {m->arena, program, goals[m->context->options->goal], sizes,
+    Summary s = {m->arena,
+                 program,
+                 m->context->options,
+                 goals[m->context->options->goal],
+                 sizes,
                  .layer_count = program->layers.count};
     Table writers = {0};
 
@@ -169,7 +187,10 @@ Summary summarize(const Program *program, Sizes sizes)
         for (int k = 0; k < n->out_count; k++)
             table_insert(s.arena, &writers, &n->out[k]->id, sizeof(int), l);
     }
-    s.macs = count_macs(s.layers, s.layer_count, 1);
+
+    Work work = count_work(s.layers, s.layer_count, 1);
+    s.macs = work.macs;
+    s.cycles = work.cycles;
     return s;
 }
 
@@ -179,4 +200,14 @@ const char *layer_title(const Summary *s, int index)
 
     return format(s->arena, "layer %d%s%s (%s)", index + 1, *l->name ? " " : "",
                   *l->name ? quoted(s->arena, l->name) : "", l->operators);
+}
+
+bool has_cycles(const Summary *s)
+{
+    return !is_application_core(s->program->settings.target->isa);
+}
+
+bool has_times(const Summary *s)
+{
+    return has_cycles(s) && s->options->clock_hertz;
 }

@@ -17,6 +17,7 @@ typedef struct {
     const char *output;    /* its type and shape */
     LIST(int) reads;       /* the numbers of the layers that feed it; 0 is the graph's input */
     int64_t macs;          /* in all iterations, with those of the layers within it */
+    double cycles;         /* the same, as its plan estimates */
     int64_t live_bytes;    /* of the arena */
     int64_t ticks;
 } LayerSummary;
@@ -31,16 +32,21 @@ typedef struct {
 typedef struct {
     Arena *arena;
     const Program *program;
+    const Options *options;
     const char *goal;
     Sizes sizes;
     LayerSummary *layers;
     int layer_count;
     int peak; /* the number of the first layer with the most live bytes; 0 if none has any */
     int64_t macs;
+    double cycles;
     Measurement measurement;
 } Summary;
 
 Summary summarize(const Program *program, Sizes sizes);
+/* Only for microcontrollers: on other cores, estimates just rank the kernels. */
+bool has_cycles(const Summary *s);
+bool has_times(const Summary *s);
 /* As in: layer 3 "conv1" (Conv+Relu) */
 const char *layer_title(const Summary *s, int index);
 

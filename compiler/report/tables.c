@@ -1,5 +1,6 @@
 /* A summary as tables for a terminal. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "report/columns.h"
 #include "report/summary.h"
@@ -51,19 +52,31 @@ static void write_title(const Summary *s, Text *out)
               s->program->settings.target->name, s->goal);
 }
 
+static const char *cycles_cell(const Summary *s, double cycles)
+{
+    return has_cycles(s) ? grouped(s->arena, llround(fmin(cycles, 0x1p62))) : "";
+}
+
+static const char *time_cell(const Summary *s, double cycles)
+{
+    double hertz = (double)s->options->clock_hertz;
+
+    return has_times(s) ? format(s->arena, "%.3f", 1000 * cycles / hertz) : "";
+}
+
 static void write_layers(const Summary *s, Text *out)
 {
-    Columns table = {s->arena, .alignments = "rllllrrrl"};
+    Columns table = {s->arena, .alignments = "rllllrrrrrl"};
 
-    add_row(&table, "#", "operators", "node", "output", "kernel", "MACs", "weights", "live RAM",
-            "");
+    add_row(&table, "#", "operators", "node", "output", "kernel", "MACs",
+            has_cycles(s) ? "cycles" : "", has_times(s) ? "ms" : "", "weights", "live RAM", "");
     for (int i = 0; i < s->layer_count; i++) {
         const LayerSummary *l = &s->layers[i];
-        add_row(&table, grouped(s->arena, i + 1), operators_cell(s, l),
-                cell_name(s->arena, l->name), l->output, kernel_cell(s, l), count_cell(s, l->macs),
-                count_cell(s, l->layer->weight_bytes),
-                l->layer->depth ? "" : count_cell(s, l->live_bytes),
-                i + 1 == s->peak ? "<- peak" : "");
+        add_row(
+            &table, grouped(s->arena, i + 1), operators_cell(s, l), cell_name(s->arena, l->name),
+            l->output, kernel_cell(s, l), count_cell(s, l->macs), cycles_cell(s, l->cycles),
+            time_cell(s, l->cycles), count_cell(s, l->layer->weight_bytes),
+            l->layer->depth ? "" : count_cell(s, l->live_bytes), i + 1 == s->peak ? "<- peak" : "");
     }
     write_columns(&table, out);
 }
@@ -112,6 +125,11 @@ const char *info_text(const Summary *s)
     write_layers(s, &out);
     text_add(&out, "\n");
     add_row(&totals, "MACs", grouped(s->arena, s->macs), "");
+    if (has_cycles(s))
+        add_row(&totals, "cycles", cycles_cell(s, s->cycles), "(an estimate)");
+    if (has_times(s))
+        add_row(&totals, "time", time_cell(s, s->cycles),
+                format(s->arena, "ms at %g MHz", (double)s->options->clock_hertz / 1e6));
     add_sizes(s, &totals);
     write_columns(&totals, &out);
     return out.data;

@@ -36,7 +36,7 @@ static bool may_read_sizes(const Node *n)
 }
 
 /* Its estimates are those of a plain loop. */
-static KernelPlan blank_plan(MemoryPlan *memory, const Isa *isa, const Node *n)
+static KernelPlan blank_plan(MemoryPlan *memory, const Isa *isa, Goal goal, const Node *n)
 {
     const Module *m = n->graph->module;
     const Options *options = m->context->options;
@@ -47,7 +47,7 @@ static KernelPlan blank_plan(MemoryPlan *memory, const Isa *isa, const Node *n)
         m->arena,
         n,
         isa,
-        options->goal,
+        goal,
         .threads = (int)max64(min64(options->threads, node_macs(n) / LEAST_MACS_PER_THREAD), 1),
         .memory = memory,
         .cycles = fmax(node_work(n), n->out_count ? (double)most_elements(n->out[0]->shape) : 1) *
@@ -87,9 +87,10 @@ static double goal_cost(const KernelPlan *p)
     return (double)(p->scratch_bytes - shared);
 }
 
-KernelPlan *best_plan(MemoryPlan *memory, const Isa *isa, const Node *n, GraphPlan *const *bodies)
+KernelPlan *best_plan(MemoryPlan *memory, const Isa *isa, Goal goal, const Node *n,
+                      GraphPlan *const *bodies)
 {
-    KernelPlan blank = blank_plan(memory, isa, n);
+    KernelPlan blank = blank_plan(memory, isa, goal, n);
     Candidates all = {0};
 
     for (int b = 0; b < 2 && n->bodies[b]; b++)

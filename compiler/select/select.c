@@ -62,14 +62,14 @@ static void use_parameter(GraphPlan *g, KernelPlan *p, Parameter *a, int step)
     }
 }
 
-static void select_kernel(GraphPlan *g, const Isa *isa, const Node *n, int step)
+static void select_kernel(GraphPlan *g, const Isa *isa, Goal goal, const Node *n, int step)
 {
     GraphPlan *bodies[2] = {0};
 
     for (int b = 0; b < 2 && n->bodies[b]; b++)
-        bodies[b] = select_kernels(new_memory_plan(n->bodies[b], false), isa);
+        bodies[b] = select_kernels(new_memory_plan(n->bodies[b], false), isa, goal, NULL);
 
-    KernelPlan *p = best_plan(g->memory, isa, n, bodies);
+    KernelPlan *p = best_plan(g->memory, isa, goal, n, bodies);
     for (int i = 0; i < p->left_in_place.count; i++)
         mark_needed(g->memory, p->left_in_place.items[i]);
     if (p->is_empty)
@@ -83,7 +83,7 @@ static void select_kernel(GraphPlan *g, const Isa *isa, const Node *n, int step)
     g->kernels[step] = p;
 }
 
-GraphPlan *select_kernels(MemoryPlan *memory, const Isa *isa)
+GraphPlan *select_kernels(MemoryPlan *memory, const Isa *isa, Goal goal, const Goal *step_goals)
 {
     const Graph *graph = memory->graph;
     Context *context = graph->module->context;
@@ -96,7 +96,7 @@ GraphPlan *select_kernels(MemoryPlan *memory, const Isa *isa)
         const Node *n = graph->nodes.items[step];
         context->origin = n->origins.count ? n->origins.items[0] : NULL;
         if (needs_kernel(memory, n))
-            select_kernel(g, isa, n, step);
+            select_kernel(g, isa, step_goals ? step_goals[step] : goal, n, step);
     }
     context->origin = outer;
     return g;
@@ -104,7 +104,8 @@ GraphPlan *select_kernels(MemoryPlan *memory, const Isa *isa)
 
 Footprint measure_kernel(const void *isa, const Node *n)
 {
-    KernelPlan *p = best_plan(&(MemoryPlan){.graph = n->graph}, isa, n, NULL);
+    Goal goal = n->graph->module->context->options->goal;
+    KernelPlan *p = best_plan(&(MemoryPlan){.graph = n->graph}, isa, goal, n, NULL);
     Footprint footprint = {.scratch_bytes = p->scratch_bytes};
 
     find_buffers(p);

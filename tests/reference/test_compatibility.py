@@ -28,6 +28,7 @@ OPTIONS = {
     "dim": "seq=16 seq=1..128",
     "dump-ir": "check lower decompose optimize plan",
     "emit-testbench": "case",
+    "clock": "120MHz 32.768kHz 1ghz",
     "exclude": "conv1 Softmax",
     "first-row": "header data",
     "fit": "stretch crop pad",

@@ -24,6 +24,16 @@ class InfoTest(WorkspaceTest):
         self.assertEqual(info["weight_bytes"], sum(x["weight_bytes"] for x in info["layers"]))
         self.assertEqual(info["ram_bytes"], info["arena_bytes"] + 4 * (64 + 10))
 
+    def test_cycles_add_up_and_a_clock_gives_the_time(self):
+        options = ["--target", "cortex-m4", "--optimize", "ram", "--clock", "80MHz"]
+        info = self.report("info", RESNET / "model.onnx", *options)
+        outer = [layer["estimated_cycles"] for layer in info["layers"] if not layer["depth"]]
+        self.assertAlmostEqual(info["estimated_cycles"], sum(outer), delta=len(outer))
+        self.assertAlmostEqual(info["estimated_seconds"], info["estimated_cycles"] / 80e6)
+        self.assertEqual(info["macs"], self.report("info", RESNET / "model.onnx")["macs"])
+        self.assertNotIn("estimated_cycles", self.report("info", DIGITS, "--target", "x86-avx2"))
+        self.assertIn("with its unit", self.onnxc("info", DIGITS, "--clock=80", status=2).stderr)
+
     def test_a_recurrent_layer_counts_every_step(self):
         feeds = {"x": self.floats(7, 1, 5)}
         constants = {"w": self.floats(1, 6, 5), "r": self.floats(1, 6, 6)}
@@ -95,7 +105,20 @@ class BudgetTest(WorkspaceTest):
     def test_a_budget_that_is_met_changes_nothing(self):
         info = self.report("info", *self.model)
         budgets = ["--max-ram", info["ram_bytes"], "--max-flash", "1.5MiB"]
+        info |= {"max_ram_bytes": info["ram_bytes"], "max_flash_bytes": 3 << 19}
         self.assertEqual(self.report("info", *self.model, *budgets), info)
+
+    def test_a_slightly_tighter_budget_slows_only_some_layers(self):
+        fast, small = (self.report("info", *self.model, f"--optimize={g}") for g in ("speed", "flash"))
+        budget = (fast["flash_bytes"] * 3 + small["flash_bytes"]) // 4
+        between = self.report("info", *self.model, "--max-flash", budget)
+        self.assertEqual(between["optimize"], "speed")
+        self.assertLessEqual(between["flash_bytes"], budget)
+        self.assertGreater(between["flash_bytes"], small["flash_bytes"])
+
+    def test_an_int8_model_is_not_told_to_quantise(self):
+        self.assertIn("onnxc quantize", self.refusal(DIGITS, "--max-ram", "100"))
+        self.assertNotIn("quanti", self.refusal(DIGITS_INT8, "--max-ram", "100"))
 
     def test_a_tighter_budget_gets_a_smaller_plan_with_the_same_answers(self):
         for size, goal in (("ram", "ram"), ("flash", "flash")):

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "jit/board.h"
 #include "opt/passes.h"
@@ -191,6 +192,21 @@ void parse_bytes(const Setting *s)
     if (number < 1 || number > 0x1p48 || *end)
         refuse_value(s, "give bytes, or a size such as 64K or 1.5M; K is 1024");
     *(int64_t *)field_of(s) = (int64_t)number;
+}
+
+void parse_clock(const Setting *s)
+{
+    char *unit;
+    double number = strtod(s->value, &unit);
+
+    unit += *unit == ' ';
+    number *= !strcasecmp(unit, "GHz")   ? 1e9
+              : !strcasecmp(unit, "MHz") ? 1e6
+              : !strcasecmp(unit, "kHz") ? 1e3
+                                         : !strcasecmp(unit, "Hz");
+    if (!(number >= 1 && number <= 1e12))
+        refuse_value(s, "give a frequency with its unit, as in 120MHz");
+    s->options->clock_hertz = llround(number);
 }
 
 void parse_alignment(const Setting *s)

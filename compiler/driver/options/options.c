@@ -188,6 +188,8 @@ static const OptionRow rows[] = {
      parse_switch,
      FIELD(json),
      .heading = "Reports"},
+    {{"clock", "120MHz", "turns a microcontroller's estimated cycles into time"},
+     .parse = parse_clock},
     {{"html", "FILE", "also writes the report as a page, with plots"}, parse_text, FIELD(html)},
     {{"dump-ir", "PASS",
       "prints the graph after check, lower, decompose, optimize, plan or one of the passes"},
