@@ -6,7 +6,8 @@ enum { MOST_ROUNDS = 8, MOST_PASSES_IN_GROUP = 3 };
 
 typedef struct {
     const char *name;
-    bool (*run)(Graph *g);
+    bool (*run)(Graph *g); /* or NULL, if the pass only applies a rule */
+    NodeRule rule;
 } Pass;
 
 typedef struct {
@@ -15,55 +16,55 @@ typedef struct {
     bool follows_change;                   /* runs only if the group before changed the graph */
 } PassGroup;
 
-#define PASS(p)                     \
-    {                               \
-        .name = #p, .run = pass_##p \
-    }
-#define ONCE(p) .passes = {PASS(p)}
+// clang-format off
+#define PASS(p) {#p, .run = pass_##p}
+#define RULE(p) {#p, .rule = rule_##p}
+// clang-format on
+#define ONCE(pass) .passes = {pass}
 #define REPEAT(...) .passes = {__VA_ARGS__}, .repeats = true
 #define CLEAN_UP REPEAT(PASS(simplify), PASS(fold_constants), PASS(remove_duplicates))
 
 static const PassGroup groups[] = {
     /* While each map is still one operation, patterns are easy to see. */
     {CLEAN_UP},
-    {ONCE(cancel_float_detours)},
-    {ONCE(recognise_rows)},
-    {ONCE(gather_as_view)},
-    {ONCE(sink_views)},
-    {ONCE(fold_into_weights)},
+    {ONCE(RULE(cancel_float_detours))},
+    {ONCE(RULE(recognise_rows))},
+    {ONCE(RULE(gather_as_view))},
+    {ONCE(RULE(sink_views))},
+    {ONCE(RULE(fold_into_weights))},
     {CLEAN_UP},
 
-    {REPEAT(PASS(move_quantized), PASS(sink_views), PASS(simplify))},
-    {ONCE(integer_conv)},
-    {ONCE(integer_matmul)},
-    {ONCE(integer_resample)},
-    {ONCE(integer_pool)},
-    {ONCE(integer_softmax)},
-    {ONCE(sink_views)},
-    {ONCE(integer_tables)},
-    {ONCE(integer_arithmetic)},
-    {ONCE(integer_slopes)},
-    {ONCE(integer_segments)},
+    {REPEAT(RULE(move_quantized), RULE(sink_views), PASS(simplify))},
+    {ONCE(RULE(integer_conv))},
+    {ONCE(RULE(integer_matmul))},
+    {ONCE(RULE(integer_resample))},
+    {ONCE(RULE(integer_pool))},
+    {ONCE(RULE(integer_softmax))},
+    {ONCE(RULE(sink_views))},
+    {ONCE(PASS(integer_tables))},
+    {ONCE(RULE(integer_arithmetic))},
+    {ONCE(RULE(integer_slopes))},
+    {ONCE(PASS(integer_segments))},
     {CLEAN_UP},
 
-    {ONCE(fuse_padding)},
-    {ONCE(integer_sums)},
-    {REPEAT(PASS(sink_views), PASS(simplify), PASS(fold_constants)), .follows_change = true},
-    {ONCE(hoist_slices)},
-    {ONCE(sink_views), .follows_change = true},
+    {ONCE(RULE(fuse_padding))},
+    {ONCE(PASS(integer_sums))},
+    {REPEAT(RULE(sink_views), PASS(simplify), PASS(fold_constants)), .follows_change = true},
+    {ONCE(PASS(hoist_slices))},
+    {ONCE(RULE(sink_views)), .follows_change = true},
     {REPEAT(PASS(dead_channels))},
-    {ONCE(weights_to_the_right)},
+    {ONCE(RULE(weights_to_the_right))},
     {REPEAT(PASS(unfold_volumes))},
-    {ONCE(store_weights)},
-    {ONCE(gather_before_decoding)},
-    {ONCE(fold_small_weights)},
+    {ONCE(PASS(store_weights))},
+    {ONCE(RULE(gather_before_decoding))},
+    {ONCE(PASS(fold_small_weights))},
 
-    {ONCE(cheapen)},
+    {ONCE(RULE(cheapen))},
     {REPEAT(PASS(fuse_maps), PASS(remove_duplicates))},
-    {ONCE(fuse_attention)},
+    {ONCE(RULE(fuse_attention))},
     {REPEAT(PASS(simplify), PASS(remove_duplicates), PASS(fuse_maps)), .follows_change = true},
-    {ONCE(fuse_epilogues)},
-    {REPEAT(PASS(merge_copies))},
+    {ONCE(RULE(fuse_epilogues))},
+    {REPEAT(RULE(merge_copies))},
 };
 
 const char *pass_names(Arena *arena)
@@ -71,7 +72,7 @@ const char *pass_names(Arena *arena)
     Text names = new_text(arena);
 
     for (int i = 0; i < COUNT_OF(groups); i++)
-        for (const Pass *pass = groups[i].passes; pass->run; pass++)
+        for (const Pass *pass = groups[i].passes; pass->name; pass++)
             if (!is_one_of(pass->name, text_string(&names)))
                 text_join(&names, " ", pass->name);
     return text_string(&names);
@@ -80,7 +81,7 @@ const char *pass_names(Arena *arena)
 static bool run_pass(Graph *g, const Pass *pass)
 {
     Module *m = g->module;
-    bool changed = pass->run(g);
+    bool changed = pass->run ? pass->run(g) : apply_rule(g, pass->rule);
 
     if (dumps_after(m->context, pass->name))
         show(m->context, format(m->arena, "# %s after %s, which changed %s\n%s",
@@ -98,7 +99,7 @@ static bool run_group(Graph *g, const PassGroup *group)
 
     for (int round = 0; changed && round < (group->repeats ? MOST_ROUNDS : 1); round++) {
         changed = false;
-        for (const Pass *pass = group->passes; pass->run; pass++)
+        for (const Pass *pass = group->passes; pass->name; pass++)
             changed |= run_pass(g, pass);
         ever_changed |= changed;
     }

@@ -125,6 +125,16 @@ bool rewrite_each(Graph *g, Rule rule, void *data)
     return changed;
 }
 
+static Value *call_node_rule(Node *n, void *rule)
+{
+    return (*(NodeRule *)rule)(n);
+}
+
+bool apply_rule(Graph *g, NodeRule rule)
+{
+    return rewrite_each(g, call_node_rule, &rule);
+}
+
 Node *rebuild(const Node *n, int index, Value *operand)
 {
     Module *m = n->graph->module;

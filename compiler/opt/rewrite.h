@@ -9,9 +9,11 @@
  * that end up unused are swept away. Operands have already been rewritten, and `uses` is never too
  * low. */
 typedef Value *(*Rule)(Node *n, void *data);
+typedef Value *(*NodeRule)(Node *n); /* one that keeps no data */
 
 /* Offers each node with one output to the rule, in order. Returns whether any was replaced. */
 bool rewrite_each(Graph *g, Rule rule, void *data);
+bool apply_rule(Graph *g, NodeRule rule);
 /* Also counts every value's uses. */
 void remove_dead_nodes(Graph *g);
 

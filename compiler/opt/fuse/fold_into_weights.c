@@ -75,11 +75,10 @@ static Value *fold_operand(const Node *layer, ScalarOp op, Value *operand)
         ->out[0];
 }
 
-static Value *fold_into_weights(Node *n, void *data)
+Value *rule_fold_into_weights(Node *n)
 {
     ScalarOp op = n->prim == PRIM_MAP ? last_step(n->expr)->op : S_INPUT;
 
-    (void)data;
     if ((op != S_ADD && op != S_SUB && op != S_MUL) || !produced_by_op(n->out[0], op) ||
         !is_float(n->out[0]->type))
         return NULL;
@@ -89,9 +88,4 @@ static Value *fold_into_weights(Node *n, void *data)
             return fold_operand(layer, op, n->in[1 - k]);
     }
     return NULL;
-}
-
-bool pass_fold_into_weights(Graph *g)
-{
-    return rewrite_each(g, fold_into_weights, NULL);
 }

@@ -237,13 +237,7 @@ static Value *absorb_transpose(Node *view_node)
     return NULL;
 }
 
-static Value *fuse(Node *n, void *data)
+Value *rule_fuse_attention(Node *n)
 {
-    (void)data;
     return n->prim == PRIM_VIEW ? absorb_transpose(n) : fuse_attention(n);
-}
-
-bool pass_fuse_attention(Graph *g)
-{
-    return rewrite_each(g, fuse, NULL);
 }

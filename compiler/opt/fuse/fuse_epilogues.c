@@ -35,12 +35,11 @@ static int operand_to_fuse(const Node *n)
     return best;
 }
 
-static Value *fuse_epilogue(Node *n, void *data)
+Value *rule_fuse_epilogues(Node *n)
 {
     Module *m = n->graph->module;
     int fused_at = n->prim == PRIM_MAP && !is_packed(n->out[0]->type) ? operand_to_fuse(n) : -1;
 
-    (void)data;
     if (fused_at < 0)
         return NULL;
 
@@ -55,9 +54,4 @@ static Value *fuse_epilogue(Node *n, void *data)
     fused->expr_start = heavy->in_count;
     fused->out[0]->type = n->out[0]->type;
     return fused->out[0];
-}
-
-bool pass_fuse_epilogues(Graph *g)
-{
-    return rewrite_each(g, fuse_epilogue, NULL);
 }

@@ -87,9 +87,8 @@ static int absorb_operand(Fusion *f, const Node *n, Value *v)
     return append_steps(f->arena, &f->expr, inner->expr, steps, 0);
 }
 
-static Value *fuse_maps(Node *n, void *data)
+static Value *fuse_maps(Node *n)
 {
-    (void)data;
     if (n->prim != PRIM_MAP)
         return NULL;
 
@@ -117,5 +116,5 @@ static Value *fuse_maps(Node *n, void *data)
 
 bool pass_fuse_maps(Graph *g)
 {
-    return rewrite_each(g, fuse_maps, NULL);
+    return apply_rule(g, fuse_maps);
 }

@@ -15,11 +15,10 @@ static const Node *feeding_pad(const Node *n)
     return produced_by(x, PRIM_PAD);
 }
 
-static Value *fuse_padding(Node *n, void *data)
+Value *rule_fuse_padding(Node *n)
 {
     const Node *padder = n->prim == PRIM_CONV ? feeding_pad(n) : NULL;
 
-    (void)data;
     if (!padder)
         return NULL;
 
@@ -42,9 +41,4 @@ static Value *fuse_padding(Node *n, void *data)
     fused->conv.window = window;
     inherit_origins(fused, padder);
     return fused->out[0];
-}
-
-bool pass_fuse_padding(Graph *g)
-{
-    return rewrite_each(g, fuse_padding, NULL);
 }

@@ -168,11 +168,10 @@ static Value *recognise_softmax(Value *powers, Value *total)
     return with_origins(softmax(shift->in[0], match.axis, false), &match);
 }
 
-static Value *recognise_rows(Node *n, void *data)
+Value *rule_recognise_rows(Node *n)
 {
     Value *v = n->out[0], *y = NULL;
 
-    (void)data;
     if (!is_float(v->type) || !most_elements(v->shape))
         return NULL;
     if (produced_by_op(v, S_DIV) && !(y = recognise_softmax(n->in[0], n->in[1])))
@@ -180,9 +179,4 @@ static Value *recognise_rows(Node *n, void *data)
     for (int k = 0; k < 2 && !y && produced_by_op(v, S_MUL); k++)
         y = recognise_normalization(n->in[k], n->in[1 - k], true);
     return y;
-}
-
-bool pass_recognise_rows(Graph *g)
-{
-    return rewrite_each(g, recognise_rows, NULL);
 }

@@ -154,12 +154,11 @@ static Value *rebuild_layer(const Layer *layer, Value *x, const Tensor *weights,
     return y;
 }
 
-static Value *thin_filters(Node *n, void *data)
+static Value *thin_filters(Node *n)
 {
     Arena *arena = n->graph->module->arena;
     Layer layer;
 
-    (void)data;
     if (!match_layer(n, &layer))
         return NULL;
 
@@ -238,13 +237,12 @@ static Value *select_channels(const Value *v, const Channels *kept, int depth)
     return selected->out[0];
 }
 
-static Value *drop_unread_channels(Node *n, void *data)
+static Value *drop_unread_channels(Node *n)
 {
     Arena *arena = n->graph->module->arena;
     Channels kept = {0};
     Layer layer;
 
-    (void)data;
     if (!is_dense_layer(n, &layer))
         return NULL;
     for (int64_t c = 0; c < layer.depth; c++)
@@ -268,6 +266,6 @@ bool pass_dead_channels(Graph *g)
     if (g->module->context->options->keeps_dead_channels)
         return false;
 
-    bool thinned = rewrite_each(g, thin_filters, NULL);
-    return rewrite_each(g, drop_unread_channels, NULL) || thinned;
+    bool thinned = apply_rule(g, thin_filters);
+    return apply_rule(g, drop_unread_channels) || thinned;
 }

@@ -65,13 +65,12 @@ static void find_ties(const Terms *t, const Quantizer *y, Rescaling *r)
         allow_for_ties(&r->rounding, t->operands[i].scale, y->scale, error, t->count > 1);
 }
 
-static Value *integer_arithmetic(Node *n, void *data)
+Value *rule_integer_arithmetic(Node *n)
 {
     Module *m = n->graph->module;
     Quantizer y;
     Terms t;
 
-    (void)data;
     if (!match_quantizer(n, &y) || !match_terms(&y, &t) || (t.count == 2 && y.x->uses > 1))
         return NULL;
 
@@ -92,9 +91,4 @@ static Value *integer_arithmetic(Node *n, void *data)
     inherit_origins(fused, y.x->node);
     inherit_clamp_origins(fused, n, &y);
     return add_output(fused, y.type, n->out[0]->shape);
-}
-
-bool pass_integer_arithmetic(Graph *g)
-{
-    return rewrite_each(g, integer_arithmetic, NULL);
 }

@@ -214,13 +214,7 @@ static Value *integer_conv(const Node *layer, const Quantizer *y)
     return requantize(sums, constant(m, multipliers), r, y->type);
 }
 
-static Value *quantize_convolutions(Node *n, void *data)
+Value *rule_integer_conv(Node *n)
 {
-    (void)data;
     return quantize_layers(n, integer_conv);
-}
-
-bool pass_integer_conv(Graph *g)
-{
-    return rewrite_each(g, quantize_convolutions, NULL);
 }

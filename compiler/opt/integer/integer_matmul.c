@@ -35,13 +35,7 @@ static Value *integer_matmul(const Node *layer, const Quantizer *y)
     return requantize(sums, integer(m, TYPE_INT32, multiplier), r, y->type);
 }
 
-static Value *quantize_products(Node *n, void *data)
+Value *rule_integer_matmul(Node *n)
 {
-    (void)data;
     return quantize_layers(n, integer_matmul);
-}
-
-bool pass_integer_matmul(Graph *g)
-{
-    return rewrite_each(g, quantize_products, NULL);
 }

@@ -57,12 +57,11 @@ static void find_ties(const Window *window, const Quantized *x, const Quantizer 
     allow_for_ties(&r->rounding, x->scale, y->scale * count, 2 * sum, false);
 }
 
-static Value *integer_pool(Node *n, void *data)
+Value *rule_integer_pool(Node *n)
 {
     Quantizer y;
     Quantized x;
 
-    (void)data;
     if (!match_quantizer(n, &y) || y.x->uses > 1)
         return NULL;
 
@@ -88,9 +87,4 @@ static Value *integer_pool(Node *n, void *data)
         fused->pool.rescaling = arena_copy(module_of(x.q)->arena, &rescaling, 1, sizeof rescaling);
     inherit_clamp_origins(fused, n, &y);
     return reshape(fused->out[0], n->out[0]->shape);
-}
-
-bool pass_integer_pool(Graph *g)
-{
-    return rewrite_each(g, integer_pool, NULL);
 }

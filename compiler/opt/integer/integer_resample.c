@@ -85,13 +85,7 @@ static Value *integer_resample(const Node *layer, const Quantizer *y)
     return round_fixed_point(with_number(S_ADD, x.v, rounding_offset(y, shift)), y, shift);
 }
 
-static Value *quantize_resamples(Node *n, void *data)
+Value *rule_integer_resample(Node *n)
 {
-    (void)data;
     return quantize_layers(n, integer_resample);
-}
-
-bool pass_integer_resample(Graph *g)
-{
-    return rewrite_each(g, quantize_resamples, NULL);
 }

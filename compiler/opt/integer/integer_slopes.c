@@ -106,12 +106,11 @@ static Value *build_slopes(const Slopes *s, const Quantizer *y, ElemType type, i
     return round_fixed_point(add(multiply(d, slope), offset), y, shift);
 }
 
-static Value *integer_slopes(Node *n, void *data)
+Value *rule_integer_slopes(Node *n)
 {
     Quantizer y;
     Slopes s;
 
-    (void)data;
     if (!match_quantizer(n, &y) || !match_slopes(y.x, &s, 0))
         return NULL;
 
@@ -123,9 +122,4 @@ static Value *integer_slopes(Node *n, void *data)
     if (narrow >= least_shift)
         return build_slopes(&s, &y, TYPE_INT32, narrow);
     return wide >= least_shift ? build_slopes(&s, &y, TYPE_INT64, wide) : NULL;
-}
-
-bool pass_integer_slopes(Graph *g)
-{
-    return rewrite_each(g, integer_slopes, NULL);
 }

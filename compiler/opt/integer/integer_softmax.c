@@ -8,12 +8,11 @@
  */
 enum { POWER_BITS = 29 };
 
-static Value *integer_softmax(Node *n, void *data)
+Value *rule_integer_softmax(Node *n)
 {
     Quantizer y;
     Quantized x;
 
-    (void)data;
     if (!match_quantizer(n, &y))
         return NULL;
 
@@ -31,9 +30,4 @@ static Value *integer_softmax(Node *n, void *data)
     fused->normalization.scales = arena_copy(module_of(x.q)->arena, &scales, 1, sizeof scales);
     fused->out[0]->type = y.type;
     return fused->out[0];
-}
-
-bool pass_integer_softmax(Graph *g)
-{
-    return rewrite_each(g, integer_softmax, NULL);
 }

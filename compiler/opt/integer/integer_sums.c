@@ -71,32 +71,29 @@ static bool match_unscaled(const Node *n, ByteLayer *b)
 }
 
 /* Sums that went through floats only to be cast back. */
-static Value *keep_sums(Node *n, void *data)
+static Value *keep_sums(Node *n)
 {
     const Node *layer = cast_source(n->out[0], TYPE_INT32);
     ByteLayer b;
 
-    (void)data;
     return layer && has_dot_products(layer) && match_unscaled(layer, &b) ? integer_sums(&b) : NULL;
 }
 
 /* Sums that are left to floats need not pass through int32 to become floats again. */
-static Value *skip_round_trip(Node *n, void *data)
+static Value *skip_round_trip(Node *n)
 {
     const Node *whole = cast_source(n->out[0], TYPE_FLOAT32);
     const Node *layer = whole ? cast_source(whole->out[0], TYPE_INT32) : NULL;
     ByteLayer b;
 
-    (void)data;
     return layer && match_unscaled(layer, &b) ? layer->out[0] : NULL;
 }
 
-static Value *scale_sums(Node *n, void *data)
+static Value *scale_sums(Node *n)
 {
     Module *m = n->graph->module;
     ByteLayer b;
 
-    (void)data;
     if (!has_dot_products(n) || !match_layer(n, &b))
         return NULL;
 
@@ -111,8 +108,8 @@ static Value *scale_sums(Node *n, void *data)
 
 bool pass_integer_sums(Graph *g)
 {
-    bool changed = rewrite_each(g, keep_sums, NULL);
+    bool changed = apply_rule(g, keep_sums);
 
-    changed |= rewrite_each(g, skip_round_trip, NULL);
-    return rewrite_each(g, scale_sums, NULL) || changed;
+    changed |= apply_rule(g, skip_round_trip);
+    return apply_rule(g, scale_sums) || changed;
 }

@@ -75,15 +75,9 @@ static Value *hoist_clamp(const Node *n)
     return rebuild(quantizer, 0, clamped)->out[0];
 }
 
-static Value *move_quantized(Node *n, void *data)
+Value *rule_move_quantized(Node *n)
 {
-    (void)data;
     if (n->prim != PRIM_MAP)
         return sink_dequantize(n);
     return produced_by_op(n->out[0], S_QUANTIZE) ? hoist_quantize(n) : hoist_clamp(n);
-}
-
-bool pass_move_quantized(Graph *g)
-{
-    return rewrite_each(g, move_quantized, NULL);
 }

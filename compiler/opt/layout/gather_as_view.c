@@ -59,18 +59,12 @@ static Value *view_of_lattice(Value *x, int axis, const Lattice *lattice)
     return in_one_copy(view(x, shape, &access));
 }
 
-static Value *gather_as_view(Node *n, void *data)
+Value *rule_gather_as_view(Node *n)
 {
     const Tensor *indices = n->prim == PRIM_GATHER ? known_tensor(n->in[1]) : NULL;
     Lattice lattice;
 
-    (void)data;
     if (!indices || !tensor_count(indices) || !find_lattice(n, indices, &lattice))
         return NULL;
     return reshape(view_of_lattice(n->in[0], n->axis, &lattice), n->out[0]->shape);
-}
-
-bool pass_gather_as_view(Graph *g)
-{
-    return rewrite_each(g, gather_as_view, NULL);
 }

@@ -4,11 +4,10 @@
 #include "opt/layout/views.h"
 #include "opt/passes.h"
 
-static Value *merge_copies(Node *n, void *data)
+Value *rule_merge_copies(Node *n)
 {
     Value *v = n->out[0];
 
-    (void)data;
     if (!is_nested(v) || is_reshape(v) || !fills_shape(v))
         return NULL;
 
@@ -16,9 +15,4 @@ static Value *merge_copies(Node *n, void *data)
     if (inner->uses > 1 && most_elements(v->shape) >= most_elements(inner->shape))
         return NULL; /* the first copy would stay */
     return in_one_copy(v);
-}
-
-bool pass_merge_copies(Graph *g)
-{
-    return rewrite_each(g, merge_copies, NULL);
 }

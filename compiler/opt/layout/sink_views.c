@@ -11,12 +11,10 @@ typedef struct {
     bool moves_axes;
 } Permutation;
 
-static Value *sink_view(Node *n, void *data);
-
 /* Sinks further views through a node that has just been built. */
 static Value *sunk(Value *v)
 {
-    Value *deeper = sink_view(v->node, NULL);
+    Value *deeper = rule_sink_views(v->node);
 
     return deeper ? deeper : v;
 }
@@ -221,9 +219,8 @@ static int operands_to_move(const Node *n)
     }
 }
 
-static Value *sink_view(Node *n, void *data)
+Value *rule_sink_views(Node *n)
 {
-    (void)data;
     if (n->prim == PRIM_VIEW)
         return is_nested(n->out[0]) ? reapply_view(n, n->in[0]) : NULL;
 
@@ -240,9 +237,4 @@ static Value *sink_view(Node *n, void *data)
     if (n->prim == PRIM_MAP)
         return sink_through_map(n, leader, &p);
     return p.moves_axes ? sink_through_axes(n, count, &p) : NULL;
-}
-
-bool pass_sink_views(Graph *g)
-{
-    return rewrite_each(g, sink_view, NULL);
 }

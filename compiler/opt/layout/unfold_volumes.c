@@ -45,13 +45,12 @@ static Value *stack_taps(Value *weights)
                    with_dim(remove_dim(shape, 1), -1, dim_mul(shape.dims[1], dim_at(shape, -1))));
 }
 
-static Value *unfold_volume(Node *requantizer, void *data)
+static Value *unfold_volume(Node *requantizer)
 {
     const Node *n = produced_by_op(requantizer->out[0], S_REQUANTIZE)
                         ? sole_producer(requantizer->in[0], PRIM_CONV)
                         : NULL;
 
-    (void)data;
     if (!n || n->conv.window->rank < 3 || n->in[IN_DATA]->shape.rank + 2 > MAX_RANK)
         return NULL;
 
@@ -69,5 +68,5 @@ static Value *unfold_volume(Node *requantizer, void *data)
 
 bool pass_unfold_volumes(Graph *g)
 {
-    return g->module->context->options->goal != GOAL_RAM && rewrite_each(g, unfold_volume, NULL);
+    return g->module->context->options->goal != GOAL_RAM && apply_rule(g, unfold_volume);
 }

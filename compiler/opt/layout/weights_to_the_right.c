@@ -25,9 +25,8 @@ static bool is_or_will_be_narrow(const Value *v)
                           : is_decoded_constant(v);
 }
 
-static Value *swap_operands(Node *n, void *data)
+Value *rule_weights_to_the_right(Node *n)
 {
-    (void)data;
     if (n->prim != PRIM_MATMUL || !is_float(n->out[0]->type) || n->in[IN_BIAS])
         return NULL;
 
@@ -38,9 +37,4 @@ static Value *swap_operands(Node *n, void *data)
         return NULL; /* transposing the data could take more RAM */
     x = transposed(x);
     return transposed(matmul(x, transposed(distinct_matrices(w))));
-}
-
-bool pass_weights_to_the_right(Graph *g)
-{
-    return rewrite_each(g, swap_operands, NULL);
 }

@@ -105,12 +105,11 @@ static ElemType type_before_cast(const Value *v)
     return n && is_integer(n->in[0]->type) ? computed_type(n->in[0]->type) : TYPE_NONE;
 }
 
-static Value *cancel_detour(Node *n, void *data)
+Value *rule_cancel_float_detours(Node *n)
 {
     Value *v = n->out[0];
     Detour d = {0};
 
-    (void)data;
     if (n->prim != PRIM_MAP || is_float(v->type) || is_packed(v->type) || !is_float(n->in[0]->type))
         return NULL;
     if (produced_by_op(v, S_CAST)) {
@@ -122,9 +121,4 @@ static Value *cancel_detour(Node *n, void *data)
         return NULL;
     d.type = type_before_cast(n->in[0]) ? type_before_cast(n->in[0]) : type_before_cast(n->in[1]);
     return d.type ? rebuild_on_integers(&d, n) : NULL;
-}
-
-bool pass_cancel_float_detours(Graph *g)
-{
-    return rewrite_each(g, cancel_detour, NULL);
 }

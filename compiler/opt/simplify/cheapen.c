@@ -48,13 +48,7 @@ static Value *reduce_in_two_steps(const Node *n)
     return reduce(combine.op, reduce(combine.op, x, others), last);
 }
 
-static Value *cheapen(Node *n, void *data)
+Value *rule_cheapen(Node *n)
 {
-    (void)data;
     return n->prim == PRIM_REDUCE ? reduce_in_two_steps(n) : cheapen_map(n);
-}
-
-bool pass_cheapen(Graph *g)
-{
-    return rewrite_each(g, cheapen, NULL);
 }

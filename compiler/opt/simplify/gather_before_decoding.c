@@ -77,15 +77,9 @@ static bool decodes_table(const Value *v)
     return false;
 }
 
-static Value *gather_first(Node *n, void *data)
+Value *rule_gather_before_decoding(Node *n)
 {
-    (void)data;
     if (n->prim != PRIM_GATHER || !decodes_table(n->in[0]))
         return NULL;
     return gather_early(&(Lookup){.axis = n->axis, .indices = n->in[1]}, n->in[0]);
-}
-
-bool pass_gather_before_decoding(Graph *g)
-{
-    return rewrite_each(g, gather_first, NULL);
 }

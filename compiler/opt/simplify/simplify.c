@@ -77,11 +77,10 @@ static Value *cancel_quantization(const Value *v)
     return type_bits(q->type) <= 16 && scale > 1e-30 && scale < 1e30 ? q : NULL;
 }
 
-static Value *simplify(Node *n, void *data)
+static Value *simplify(Node *n)
 {
     Value *v = n->out[0], *simpler;
 
-    (void)data;
     if (!most_elements(v->shape) && n->prim != PRIM_CONSTANT && n->prim != PRIM_INPUT &&
         !is_constant(v) && shape_is_fixed(v->shape))
         return constant(module_of(v), new_tensor(module_of(v)->arena, v->type, v->shape));
@@ -107,5 +106,5 @@ static void drop_passed_checks(Graph *g)
 bool pass_simplify(Graph *g)
 {
     drop_passed_checks(g);
-    return rewrite_each(g, simplify, NULL);
+    return apply_rule(g, simplify);
 }
