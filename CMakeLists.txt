@@ -47,7 +47,7 @@ add_custom_command(OUTPUT ${generated}/onnx.pb-c.c ${generated}/onnx.pb-c.h
 
 # Templates and runtime pieces go inside the binary.
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} codegen/*.in compiler/*.in
-  runtime_stub/*.h codegen/isa/vectors.h codegen/isa/integers.h codegen/isa/floats.h)
+  runtime_stub/*.h runtime_stub/*.in codegen/isa/vectors.h codegen/isa/integers.h codegen/isa/floats.h)
 add_custom_command(OUTPUT ${generated}/embedded.c
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${embedded}"
           -DOUTPUT=${generated}/embedded.c -P ${PROJECT_SOURCE_DIR}/compiler/base/embed.cmake

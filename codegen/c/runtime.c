@@ -12,7 +12,9 @@
 
 #include "base/embedded.h"
 #include "c/libm.h"
+#include "c/templater.h"
 #include "c/unit.h"
+#include "ir/type.h"
 
 enum { BUILD_NATIVE = 1, BUILD_PORTABLE = 2, BUILD_BOTH = BUILD_NATIVE | BUILD_PORTABLE };
 
@@ -24,6 +26,7 @@ typedef struct Piece {
 } Piece;
 
 typedef struct {
+    Context *context;
     Arena *arena;
     Table pieces, files_read;
     bool reads_twins;
@@ -140,9 +143,27 @@ static const char *needed_text(const Runtime *r)
     return text_string(&before);
 }
 
+static void read_typed_scalars(Runtime *r, ElemType type)
+{
+    static const char path[] = "runtime_stub/typed_scalars.h.in";
+    Templater t = {.context = r->context};
+    Text text = new_text(r->arena);
+
+    set_text_variable(&t, "T", type_info(type)->c_type);
+    set_text_variable(&t, "t", format(r->arena, "%c%d", *type_name(type), type_bits(type)));
+    set_text_variable(&t, "f", type == TYPE_FLOAT32 ? "f" : "");
+    set_int_variable(&t, "bits", type_bits(type));
+    set_int_variable(&t, "is_float", is_float(type));
+    set_int_variable(&t, "is_signed", is_signed(type));
+    render_template(&t, path, embedded_text(path), &text);
+    add_pieces(r, text.data);
+}
+
 static void read_stubs(Runtime *r, const char *isa_folder)
 {
     static const char folder[] = "runtime_stub/";
+    static const ElemType types[] = {TYPE_FLOAT32, TYPE_FLOAT64, TYPE_INT32,
+                                     TYPE_INT64,   TYPE_UINT32,  TYPE_UINT64};
 
     read_stub(r, format(r->arena, "codegen/isa/%s/vectors.h", isa_folder));
     read_stub(r, "runtime_stub/vector/scalar.h");
@@ -150,17 +171,20 @@ static void read_stubs(Runtime *r, const char *isa_folder)
     read_stub(r, format(r->arena, "codegen/isa/%s/integers.h", isa_folder));
     read_stub(r, format(r->arena, "codegen/isa/%s/floats.h", isa_folder));
     for (const EmbeddedFile *file = embedded_files; file->path; file++)
-        if (starts_with(file->path, folder) && !ends_with(file->path, "/gnu.h"))
+        if (starts_with(file->path, folder) && ends_with(file->path, ".h") &&
+            !ends_with(file->path, "/gnu.h"))
             read_stub(r, file->path);
+    for (int i = 0; i < COUNT_OF(types); i++)
+        read_typed_scalars(r, types[i]);
 }
 
-const char *runtime_for(Arena *arena, const char *isa_folder, const char *code)
+const char *runtime_for(Context *context, const char *isa_folder, const char *code)
 {
-    Runtime r = {.arena = arena};
+    Runtime r = {context, .arena = context->arena};
 
     read_stubs(&r, isa_folder);
     if (find_needs(&r, code, BUILD_NATIVE))
-        code = format(arena, "OX_VF_NATIVE %s", code);
+        code = format(r.arena, "OX_VF_NATIVE %s", code);
     find_needs(&r, code, BUILD_NATIVE);
     find_needs(&r, code, BUILD_PORTABLE);
     return needed_text(&r);

@@ -85,7 +85,7 @@ const char *write_data(const Tensor *t, const char *name, const char *attributes
 
 /* runtime.c links the runtime to the code, as a linker would. */
 /* The definitions that `code` names, from runtime_stub/ and from the instruction set's folder. */
-const char *runtime_for(Arena *arena, const char *isa_folder, const char *code);
+const char *runtime_for(Context *context, const char *isa_folder, const char *code);
 bool needs_libm(const char *code);
 
 #endif

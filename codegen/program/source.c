@@ -7,7 +7,7 @@ const char *runtime_text(const Emitter *e, const char *code)
 
     return format(e->arena, "%s%s",
                   settings->placement.alignment ? "#define OX_MUST_ALIGN\n\n" : "",
-                  runtime_for(e->arena, settings->target->isa->folder, code));
+                  runtime_for(e->unit->context, settings->target->isa->folder, code));
 }
 
 static const char *main_calls(const Emitter *e)
