@@ -9,6 +9,14 @@
 
 #include "ir/graph.h"
 
+/* Shape rules that the verifier applies too (build/shapes.c) */
+
+Shape padded_shape(Shape shape, const Padding *padding);
+Shape reduced_shape(Shape shape, unsigned axes);
+/* The output's shape, for a primitive that has operands, but no body or routine, and is no view. */
+Shape ruled_shape(const Node *n);
+Value *add_ruled_output(Node *n, ElemType type);
+
 /* Sources (build/sources.c) */
 
 Value *graph_input(Module *m, ElemType type, Shape shape);

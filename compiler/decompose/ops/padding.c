@@ -66,7 +66,7 @@ static Value *pad_value(Op *op, const Value *x)
 }
 
 /* The output's shape, and where x starts in it. */
-static Shape padded_shape(Op *op, const Value *x, Dim *starts)
+static Shape read_pads(Op *op, const Value *x, Dim *starts)
 {
     Value *listed = list_operand(op, op->version == 1 ? "paddings" : "pads", 1);
     const Tensor *named = has_input(op, 3) ? constant_input(op, 3) : NULL;
@@ -102,7 +102,7 @@ static void decompose_pad(Op *op)
     Dim starts[MAX_RANK] = {0};
     Padding padding = {0};
 
-    x = crop(x, starts, padded_shape(op, x, starts), &padding);
+    x = crop(x, starts, read_pads(op, x, starts), &padding);
     set_output(op, 0,
                mode == PAD_CONSTANT ? pad(x, &padding, fill) : pad_from_itself(x, &padding, mode));
 }

@@ -3,6 +3,7 @@
 
 #include "ir/build.h"
 #include "ir/known.h"
+#include "ir/window.h"
 
 static Value *fold_reduction(ScalarOp op, const Value *x, Shape shape)
 {
@@ -21,11 +22,10 @@ static Value *fold_reduction(ScalarOp op, const Value *x, Shape shape)
 
 static Value *reduction(Value *x, Combination combine)
 {
-    Shape shape = x->shape, combined = x->shape;
+    Shape shape = reduced_shape(x->shape, combine.axes);
 
-    for (int axis = 0; axis < shape.rank; axis++)
-        (combine.axes >> axis & 1 ? &shape : &combined)->dims[axis] = dim(1);
-    require_storable(module_of(x), x->type, combined); /* one loop may run over all of these */
+    /* One loop may run over all the reduced axes. */
+    require_storable(module_of(x), x->type, reduced_shape(x->shape, ~combine.axes));
     if (combine.keep == KEEP_VALUE) {
         Value *folded = shape_equal(shape, x->shape) ? x : fold_reduction(combine.op, x, shape);
         if (folded)
@@ -62,7 +62,7 @@ Value *cumulate(ScalarOp op, Value *x, int axis, bool is_exclusive)
 
     axis = axis_from_start(x->shape, axis);
     n->combine = (Combination){.op = op, .axis = axis, .is_exclusive = is_exclusive};
-    return add_output(n, x->type, x->shape);
+    return add_ruled_output(n, x->type);
 }
 
 /* The primitive: [batch..., M, K] x [batch..., K, N], with equal batch axes or none. */
@@ -70,7 +70,7 @@ static Value *matrix_product(Value *a, Value *b)
 {
     Node *n = add_node(module_of(a), PRIM_MATMUL, (Value *[]){a, b, NULL}, 3);
 
-    return add_output(n, a->type, with_dim(a->shape, -1, dim_at(b->shape, -1)));
+    return add_ruled_output(n, a->type);
 }
 
 Value *matmul(Value *a, Value *b)
@@ -129,15 +129,11 @@ static const Window *window_with_two_axes(Module *m, const Window *window)
     return copy;
 }
 
-static Value *windowed_output(Node *n, const Window *window, int given_rank, Dim channels)
+static Value *windowed_output(Node *n, int given_rank)
 {
-    Shape shape = with_dim(n->in[0]->shape, -1, channels);
+    Value *y = add_ruled_output(n, n->in[0]->type);
 
-    for (int axis = 0; axis < window->rank; axis++)
-        shape.dims[1 + axis] = window->axes[axis].outputs;
-
-    Value *y = add_output(n, n->in[0]->type, shape);
-    return given_rank == window->rank ? y : reshape(y, remove_dim(shape, 2));
+    return given_rank == window_of(n)->rank ? y : reshape(y, remove_dim(y->shape, 2));
 }
 
 Value *conv(Value *x, Value *weights, Value *bias, const Window *window, int64_t groups)
@@ -165,7 +161,7 @@ Value *conv(Value *x, Value *weights, Value *bias, const Window *window, int64_t
 
     Node *n = add_node(m, PRIM_CONV, (Value *[]){x, with_two_axes(weights), bias}, 3);
     n->conv = (Convolution){.window = window_with_two_axes(m, window), .groups = groups};
-    return windowed_output(n, n->conv.window, window->rank, filters);
+    return windowed_output(n, window->rank);
 }
 
 Value *with_zero_points(Value *product, Value *zero, Value *weight_zeros, ElemType type)
@@ -189,19 +185,15 @@ Value *pool(Value *x, Pooling pooling)
     Node *n = add_node(m, PRIM_POOL, &x, 1);
     n->pool = pooling;
     n->pool.window = window_with_two_axes(m, pooling.window);
-    return windowed_output(n, n->pool.window, pooling.window->rank, dim_at(x->shape, -1));
+    return windowed_output(n, pooling.window->rank);
 }
 
 Value *resample(Value *x, int axis, Value *indices, Value *weights)
 {
-    Module *m = module_of(x);
+    Node *n = add_node(module_of(x), PRIM_RESAMPLE, (Value *[]){x, indices, weights}, 3);
 
-    ASSERT(m->context, indices->type == TYPE_INT32 && indices->shape.rank == 2);
-    ASSERT(m->context, weights->type == x->type && shape_equal(indices->shape, weights->shape));
-
-    Node *n = add_node(m, PRIM_RESAMPLE, (Value *[]){x, indices, weights}, 3);
     n->axis = axis_from_start(x->shape, axis);
-    return add_output(n, x->type, with_dim(x->shape, axis, indices->shape.dims[0]));
+    return add_ruled_output(n, x->type);
 }
 
 /* Both primitives work along the last axis. */
@@ -210,7 +202,7 @@ static Value *over_last_axis(Prim prim, Value *x, Normalization normalization)
     Node *n = add_node(module_of(x), prim, &x, 1);
 
     n->normalization = normalization;
-    return add_output(n, x->type, x->shape);
+    return add_ruled_output(n, x->type);
 }
 
 Value *softmax(Value *x, int axis, bool is_logarithmic)

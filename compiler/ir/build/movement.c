@@ -228,11 +228,8 @@ Value *without_broadcast(Value *x)
 Value *pad(Value *x, const Padding *padding, Value *fill)
 {
     Module *m = module_of(x);
-    Shape shape = x->shape;
+    Shape shape = padded_shape(x->shape, padding);
 
-    for (int axis = 0; axis < shape.rank; axis++)
-        shape.dims[axis] =
-            dim_add(shape.dims[axis], dim_add(padding->before[axis], padding->after[axis]));
     if (shape_equal(shape, x->shape))
         return x;
 

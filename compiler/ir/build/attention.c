@@ -5,13 +5,10 @@
 Value *attention(Value *const *in, int count, Attention attributes)
 {
     Module *m = module_of(in[IN_QUERIES]);
-    Shape queries = in[IN_QUERIES]->shape;
-    Shape shape = with_dim(remove_dim(queries, -2), -1, dim_at(in[IN_VALUES]->shape, -1));
     Node *n = add_node(m, PRIM_ATTENTION, in, count);
 
     n->attention = arena_copy(m->arena, &attributes, 1, sizeof attributes);
-    shape = insert_dim(m->context, shape, attributes.queries_axis, dim_at(queries, -2));
-    return move_axis(add_output(n, TYPE_FLOAT32, shape), attributes.queries_axis, -2);
+    return move_axis(add_ruled_output(n, TYPE_FLOAT32), attributes.queries_axis, -2);
 }
 
 const char *attention_text(Arena *arena, const Attention *attributes)
