@@ -137,3 +137,8 @@ bool plan_gain(KernelPlan *p, double speedup, int64_t code_bytes)
     p->code_bytes += code_bytes;
     return true;
 }
+
+double flash_waits(const KernelPlan *p, double bytes)
+{
+    return p->wait_states * bytes / FLASH_READ_BYTES;
+}

@@ -10,6 +10,9 @@
 #include "kernel/target.h"
 #include "plan/plan.h"
 
+/* Flash with wait states is taken to be like an STM32L4's, whose caches are among the smallest. */
+enum { FLASH_READ_BYTES = 8, CODE_CACHE_BYTES = 1024, DATA_CACHE_BYTES = 256 };
+
 typedef struct KernelPlan KernelPlan;
 typedef struct GraphPlan GraphPlan;
 
@@ -60,7 +63,8 @@ struct KernelPlan {
     const Node *node;
     const Isa *isa;
     Goal goal;
-    int threads; /* that the layer is worth */
+    int threads;     /* that the layer is worth */
+    int wait_states; /* for each FLASH_READ_BYTES of code or weights that no cache holds */
     MemoryPlan *memory;
     GraphPlan *bodies[2];
 
@@ -120,6 +124,8 @@ void plan_replace(KernelPlan *p, const char *name);
 /* A rough estimate, for a kernel without a finer one: against a plain loop, it is `speedup` times
  * as fast, and has this much more code. Returns true. */
 bool plan_gain(KernelPlan *p, double speedup, int64_t code_bytes);
+/* The cycles that are lost in reading this much code or weights past the caches. */
+double flash_waits(const KernelPlan *p, double bytes);
 /* NULL if there is none. */
 Parameter *find_parameter(const KernelPlan *p, const char *name);
 

@@ -51,6 +51,7 @@ typedef struct {
     int alignment;            /* of the arena's buffers and of packed weights */
     int lanes, registers; /* floats in an ox_vf, and how many of those fit; 0 takes plain kernels */
     int l1_bytes, l2_bytes; /* of data caches; zero for a microcontroller */
+    int wait_states;        /* of the flash that such a core usually has */
     int soft_float_cycles;  /* what a float operation takes more where there is no FPU */
     bool runs_out_of_order; /* so independent chains of loads are worth interleaving */
     FloatTraits floats;

@@ -70,6 +70,8 @@ typedef struct Options {
     bool keeps_capacities; /* for verify: no default capacity grows to fit a sample */
 
     int64_t max_ram, max_flash; /* in bytes; 0 where not given */
+    int64_t wait_states;
+    bool has_wait_states; /* or else the target says how many */
     Placement placement;
     PairOptions states;           /* input, output */
     PairOptions custom_operators; /* operator or node, C function */

@@ -49,6 +49,7 @@ static KernelPlan blank_plan(MemoryPlan *memory, const Isa *isa, Goal goal, cons
         isa,
         goal,
         .threads = (int)max64(min64(options->threads, node_macs(n) / LEAST_MACS_PER_THREAD), 1),
+        .wait_states = options->has_wait_states ? (int)options->wait_states : isa->wait_states,
         .memory = memory,
         .cycles = fmax(node_work(n), n->out_count ? (double)most_elements(n->out[0]->shape) : 1) *
                   (PLAIN_STEP_CYCLES + has_floats * isa->soft_float_cycles),

@@ -76,7 +76,7 @@ WRONG_USAGE = """
     m.onnx --nothing; m.onnx --target; m.onnx --target z80; m.onnx --strict=1; m.onnx --name 1a;
     m.onnx --optimize size; m.onnx --dim n; m.onnx --dim n=4..2; m.onnx --shape x=1x;
     m.onnx --const x; m.onnx --max-ram lots; m.onnx --max-ram 0;
-    m.onnx --max-ram 64Q; m.onnx --max-flash -1;
+    m.onnx --max-ram 64Q; m.onnx --max-flash -1; m.onnx --wait-states -1;
     m.onnx --align 24; m.onnx --arena-section a"b; m.onnx --weights-file elf; m.onnx --state h;
     m.onnx --custom-op Op=a.b; m.onnx --board uno; m.onnx --threads 0; m.onnx --out-format csv"""
 INFO_KEYS = """model target optimize macs weight_bytes code_bytes code_is_estimate flash_bytes

@@ -16,6 +16,7 @@ const Isa armv7em_isa = {
     .alignment = 8,
     .lanes = 1,
     .registers = 32,
+    .wait_states = 5,
     .floats = {.spare_registers = 1, .most_rows = 5, .unroll = 4},
     .scalars = &dsp_scalars,
 };

@@ -57,6 +57,18 @@ void parse_count(const Setting *s)
     *(int64_t *)field_of(s) = count;
 }
 
+void parse_wait_states(const Setting *s)
+{
+    enum { MOST_WAIT_STATES = 255 };
+    const char *text = s->value;
+    int64_t count = read_size(&text);
+
+    if (count < 0 || count > MOST_WAIT_STATES || *text)
+        refuse_value(s, "give a whole number, from 0 to 255");
+    s->options->wait_states = count;
+    s->options->has_wait_states = true;
+}
+
 void parse_texts(const Setting *s)
 {
     list_add(s->arena, (TextOptions *)field_of(s), s->value);

@@ -25,6 +25,7 @@ struct OptionRow {
 void parse_switch(const Setting *s);
 void parse_text(const Setting *s);
 void parse_count(const Setting *s);
+void parse_wait_states(const Setting *s);
 void parse_texts(const Setting *s);
 void parse_numbers(const Setting *s);
 void parse_number(const Setting *s);

@@ -16,6 +16,8 @@ static const OptionRow rows[] = {
      parse_bytes,
      FIELD(max_ram)},
     {{"max-flash", "SIZE", "the same for weights and code"}, parse_bytes, FIELD(max_flash)},
+    {{"wait-states", "N", "of the memory for code and weights (default: suits cached flash)"},
+     .parse = parse_wait_states},
     {{"io-in-arena", NULL, "inputs and outputs live in the arena, and share its space"},
      parse_switch,
      FIELD(io_in_arena)},
