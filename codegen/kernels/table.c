@@ -11,6 +11,7 @@
     X(scalar_conv)            \
     X(scalar_pool)            \
     X(float_matmul)           \
+    X(sparse)                 \
     X(sliding)                \
     X(float_conv)             \
     X(winograd)               \
