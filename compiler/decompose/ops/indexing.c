@@ -9,9 +9,22 @@ typedef struct {
     Shape chosen; /* of those rows together */
 } Tuples;
 
+/* Constant tuples are often joined from ranges, and grow too much for constant folding. But the
+ * flat indices that come of them are far smaller than the RAM that it takes to make them. */
+static Value *evaluated_if_constant(Op *op, Value *indices)
+{
+    enum { MOST_EVALUATED = 1 << 22 };
+    int64_t count = most_elements(indices->shape);
+    bool is_worth_it = count > MOST_KNOWN_DIMS && count <= MOST_EVALUATED && !is_constant(indices);
+    const Tensor *t = is_worth_it ? try_evaluate(op, indices) : NULL;
+
+    return t ? constant(op->m, t) : indices;
+}
+
 static Tuples index_tuples(Op *op, Value *x, Value *indices, int64_t batch)
 {
     require_rank(op, indices, 1, MAX_RANK);
+    indices = evaluated_if_constant(op, indices);
 
     Shape outer = sub_shape(indices->shape, 0, -1);
     int64_t length = fixed_size(op, dim_at(indices->shape, -1), "the length of an index");
