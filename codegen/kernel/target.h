@@ -7,6 +7,7 @@
 typedef struct Kernel Kernel;
 typedef struct KernelRow KernelRow;
 typedef struct Plane Plane;
+typedef struct WinogradTraits WinogradTraits;
 
 /* For the tiles of float products. */
 typedef struct {
@@ -53,9 +54,11 @@ typedef struct {
     int l1_bytes, l2_bytes; /* of data caches; zero for a microcontroller */
     int wait_states;        /* of the flash that such a core usually has */
     int soft_float_cycles;  /* what a float operation takes more where there is no FPU */
+    int cramped_cycles;     /* what a step of a plain loop takes more where registers are few */
     bool runs_out_of_order; /* so independent chains of loads are worth interleaving */
     FloatTraits floats;
     const ScalarTraits *scalars;
+    const WinogradTraits *winograd; /* for integers; NULL takes plain C */
     SimdTraits simd;
     const char *host_flags;  /* that turn its instructions on, or NULL */
     bool (*runs_here)(void); /* whether this machine has what those flags turn on */

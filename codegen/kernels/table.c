@@ -9,6 +9,7 @@
     X(simd_elementwise)       \
     X(planar_depthwise)       \
     X(scalar_conv)            \
+    X(integer_winograd)       \
     X(scalar_pool)            \
     X(float_matmul)           \
     X(sparse)                 \

@@ -52,7 +52,7 @@ static KernelPlan blank_plan(MemoryPlan *memory, const Isa *isa, Goal goal, cons
         .wait_states = options->has_wait_states ? (int)options->wait_states : isa->wait_states,
         .memory = memory,
         .cycles = fmax(node_work(n), n->out_count ? (double)most_elements(n->out[0]->shape) : 1) *
-                  (PLAIN_STEP_CYCLES + has_floats * isa->soft_float_cycles),
+                  (PLAIN_STEP_CYCLES + isa->cramped_cycles + has_floats * isa->soft_float_cycles),
         .code_bytes = 40 + 12 * steps + (window_of(n) ? 160 : 0),
         .reads_sizes = may_read_sizes(n)};
 }

@@ -1,5 +1,5 @@
 /* Armv6-M, as in Cortex-M0 and M0+. */
-#include "kernel/writer.h"
+#include "kernels/product/winograd/winograd.h"
 
 static const char *write_multiply(Kernel *k)
 {
@@ -15,12 +15,22 @@ static const ScalarTraits scalars = {SLOTS_SINGLY,
                                      .loads_only_unsigned = true,
                                      .write_multiply = write_multiply};
 
+static const WinogradTraits winograd = {
+    .lanes = 1,
+    .filters = 2,
+    .assembly = "isa/armv6m/winograd.c.in",
+    .condition = "OX_THUMB",
+    .cycles = {4.16, 4.5, .input = 200, .filter = 150, .output = 260},
+};
+
 const Isa armv6m_isa = {
     .folder = "armv6m",
     .alignment = 8,
     .lanes = 1,
     .registers = 4,
-    .soft_float_cycles = 180,
+    .soft_float_cycles = 170,
+    .cramped_cycles = 10,
     .floats = {.spare_registers = 1, .most_rows = 2, .unroll = 1},
     .scalars = &scalars,
+    .winograd = &winograd,
 };

@@ -5,6 +5,7 @@
 #include "kernel/writer.h"
 
 extern const ScalarTraits dsp_scalars;
+extern const WinogradTraits dsp_winograd;
 
 const char *write_dsp_multiply(Kernel *k);
 const char *write_dsp_filter(Kernel *k, const Plane *plane);

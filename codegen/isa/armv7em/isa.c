@@ -19,4 +19,5 @@ const Isa armv7em_isa = {
     .wait_states = 5,
     .floats = {.spare_registers = 1, .most_rows = 5, .unroll = 4},
     .scalars = &dsp_scalars,
+    .winograd = &dsp_winograd,
 };
