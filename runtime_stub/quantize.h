@@ -78,6 +78,23 @@ static inline uint32_t ox_power_of_bytes(const uint32_t *fine, int32_t last_fine
     return (uint32_t)(power * ox_power(coarse, last_coarse, distance >> 8) >> 31);
 }
 
+/* 2^61 / sqrt(x * 4^*doublings), to 22 bits, where x is not 0 and *doublings is the most that
+ * leaves that product in 64 bits. A line gives the first guess, and Newton's method the rest. */
+static inline int32_t ox_inverse_root(uint64_t x, int *doublings)
+{
+    for (*doublings = 0; !(x >> 56); x <<= 8)
+        *doublings += 4;
+    for (; !(x >> 62); x <<= 2)
+        ++*doublings;
+
+    int32_t top = (int32_t)(x >> 33), root = 0x44cccccc - (top >> 2) - (top >> 4);
+    for (int i = 0; i < 3; i++) {
+        int32_t nearly_one = ox_scale_sum(ox_scale_sum(top, root) * 4, root);
+        root += ox_scale_sum(root, ((1 << 27) - nearly_one) * 16);
+    }
+    return root;
+}
+
 /* The nearest quotient, ties to even; 0 if `count` is 0. */
 static inline int32_t ox_divide_to_even(int32_t total, int32_t count)
 {

@@ -26,6 +26,7 @@
     X(arithmetic)             \
     X(scalar_elementwise)     \
     X(integer_row)            \
+    X(integer_normalize)      \
     X(row)                    \
     X(scalar_matmul)          \
     X(window)                 \

@@ -71,10 +71,14 @@ typedef struct {
     const Rescaling *rescaling;
 } Pooling;
 
-/* Of a quantised row's input and output. */
+/* Of a quantised row's input and output. A normalize gives int32, whose scale is a power of two
+ * that keeps it below 2^NORMALIZED_BITS. */
+enum { NORMALIZED_BITS = 27 };
+
 typedef struct {
     double input, output;
     int32_t zero, low, high; /* of the output */
+    int32_t input_zero;
 } RowScales;
 
 typedef struct {

@@ -38,8 +38,8 @@ static void print_window(Text *text, const Module *m, const Window *window)
 static void print_scales(Text *text, const RowScales *s)
 {
     if (s)
-        text_printf(text, " scales %.9g, %.9g zero %d clamp %d..%d", s->input, s->output, s->zero,
-                    s->low, s->high);
+        text_printf(text, " scales %.9g, %.9g zeros %d, %d clamp %d..%d", s->input, s->output,
+                    s->input_zero, s->zero, s->low, s->high);
 }
 
 static void print_rescaling(Text *text, const Rescaling *r)
@@ -125,6 +125,7 @@ static void print_attributes(Text *text, const Node *n)
     case PRIM_NORMALIZE:
         text_printf(text, "%s epsilon %.17g", n->normalization.subtracts_mean ? " centred" : "",
                     n->normalization.epsilon);
+        print_scales(text, n->normalization.scales);
         break;
     case PRIM_ATTENTION:
         text_add(text, attention_text(text->arena, n->attention));

@@ -52,6 +52,8 @@ static Signature signature_of(const Node *n)
         return (Signature){INTEGER, {INTEGER, INTEGER, SAME, INTEGER, INTEGER}, .required = 2};
     if (n->prim == PRIM_REDUCE && n->combine.keep != KEEP_VALUE)
         return (Signature){INT64, {ANY}, .required = 1};
+    if (n->prim == PRIM_NORMALIZE && n->normalization.scales)
+        return (Signature){INT32, {INTEGER}, .required = 1};
     if ((n->prim == PRIM_POOL && n->pool.rescaling) ||
         (n->prim == PRIM_SOFTMAX && n->normalization.scales))
         return (Signature){INTEGER, {INTEGER}, .required = 1};

@@ -43,6 +43,7 @@ static const PassGroup groups[] = {
     {ONCE(RULE(integer_pool))},
     {ONCE(RULE(integer_softmax))},
     {ONCE(RULE(sink_views))},
+    {ONCE(RULE(integer_normalize))},
     {ONCE(PASS(integer_tables))},
     {ONCE(RULE(integer_arithmetic))},
     {ONCE(RULE(integer_slopes))},

@@ -43,6 +43,7 @@ bool pass_integer_sums(Graph *g);
 Value *rule_integer_resample(Node *n);
 Value *rule_integer_pool(Node *n);
 Value *rule_integer_softmax(Node *n);
+Value *rule_integer_normalize(Node *n);
 bool pass_integer_tables(Graph *g);
 Value *rule_integer_arithmetic(Node *n);
 Value *rule_integer_slopes(Node *n);

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from harness import ModelTest, make_model, onnxc, run_onnxc, run_ort
+from harness import ModelTest, assert_close, make_model, onnxc, run_onnxc, run_ort
 from onnx import numpy_helper
 from quantized_networks import FORMS, NETWORKS, Network, encoder_decoder, mobile, quantize
 
@@ -115,6 +115,12 @@ LAYERS = {
     ),
     "mean": lambda n: n("ReduceMean", n.input(2, 5, 4, 3), [1, 2], keepdims=0),
     "maximum": lambda n: n("ReduceMax", n.input(2, 5, 4), [1]),
+    "layer norm between transposes": lambda n: channels_last(
+        n, n("LayerNormalization", channels_last(n, n.input(2, 3, 9, 4)), n.random(9))
+    ),
+    "layer norm of two axes": lambda n: n(
+        "LayerNormalization", n.input(3, 4, 5), n.random(4, 5), n.random(4, 5), axis=1
+    ),
     "concat": lambda n: n("Concat", n.input(2, 5), n.input(2, 3, span=2), axis=1),
     "gather": lambda n: n("Gather", n.input(5, 3), [4, 0, 0]),
 }
@@ -136,6 +142,36 @@ class Layers(ModelTest):
             with self.subTest(dtype=dtype, length=length):
                 n = Quantized(dtype)
                 self.assert_integer(n, n.finish(n("Softmax", n.input(3, length, span=20)), 1.75))
+
+    def test_norms(self):
+        """Rows that are random, constant, at the limits, and flat but for one element.
+
+        ONNX Runtime gives NaN for some constant rows, so the definition is worked out here.
+        """
+        for dtype, length, centres in product(TYPES, [1, 48, 3000], [True, False]):
+            with self.subTest(dtype=dtype, length=length, centres=centres):
+                n = Quantized(dtype)
+                low, high = n.limits.min, n.limits.max
+                codes = n.rng.integers(low, high + 1, (7, length))
+                codes[1], codes[2] = high, np.where(codes[2] % 2, low, high)
+                codes[3:] = n.parameters(1)[1]
+                codes[4:, 0] = codes[3, 0] + 1, low, codes[3, 0] - 30
+                x, gain, bias = n.input(codes=codes), n.random(length), n.random(length)
+                scale, zero = n.parameters(7.3)
+                real = (codes - zero) * float(scale)
+                real -= centres * real.mean(1, keepdims=True)
+                real *= gain / np.sqrt((real**2).mean(1, keepdims=True) + 1e-7)
+                if centres:
+                    y = n("Relu", n("LayerNormalization", x, gain, bias, epsilon=1e-7))
+                    real = np.maximum(real + bias, 0)
+                else:
+                    y = n("RMSNormalization", x, gain, epsilon=1e-7)
+                model = n.finish(y)
+                model.opset_import[0].version = 23
+                scale, zero = n.parameters(11.7)
+                want = np.clip(np.rint(real / scale) + zero, low, high).astype(dtype)
+                self.assertNotRegex(optimized(model), "float(32|64)")
+                assert_close(run_onnxc(model, n.feeds)[0], want, atol=1)
 
     def test_resize(self):
         resizes = [("linear", [1, 1, 1, 3]), ("linear", [1, 1, 2.3, 0.7]), ("cubic", [1, 1, 2, 2])]

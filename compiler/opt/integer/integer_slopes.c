@@ -2,20 +2,15 @@
  *
  * Such are a batch normalisation and PRelu, whose constants differ by channel, so that no one table
  * serves. The result is rounded once, and within one step of ONNX's. */
+#include "opt/integer/integer_slopes.h"
+
 #include <math.h>
 
-#include "opt/integer/quantized.h"
 #include "opt/passes.h"
 
-enum { BELOW, ABOVE, OFFSET, TERM_COUNT, LONGEST_CHAIN = 8 };
+enum { LONGEST_CHAIN = 8 };
 
-/* d * terms[d < 0 ? BELOW : ABOVE] + terms[OFFSET], for d = q - zero and float64 constants. */
-typedef struct {
-    Quantized x;
-    Value *terms[TERM_COUNT];
-} Slopes;
-
-static bool match_slopes(Value *v, Slopes *s, int depth);
+static bool match_chain(Value *v, Slopes *s, int depth);
 
 /* Quantisers store such operands as integers too, so they may not have been folded yet. */
 static bool is_parameter(Value *v)
@@ -31,10 +26,10 @@ static bool match_bend(const Node *choice, Slopes *s, int depth)
     Value *x = choice->in[2];
 
     if (!test || !product || test->in[0] != x || !is_number(test->in[1], 0) ||
-        product->in[0] != x || is_parameter(x) || !match_quantized(x, &s->x) ||
-        !match_slopes(choice->in[1], s, depth + 1))
+        product->in[0] != x || is_parameter(x) || !s->is_source(x) ||
+        !match_chain(choice->in[1], s, depth + 1))
         return false;
-    s->terms[ABOVE] = scalar(module_of(x), TYPE_FLOAT64, s->x.scale);
+    s->terms[ABOVE] = scalar(module_of(x), TYPE_FLOAT64, 1);
     return true;
 }
 
@@ -43,7 +38,7 @@ static bool match_arithmetic(const Node *n, ScalarOp op, Slopes *s, int depth)
     bool scales = op == S_MUL || op == S_DIV;
     int varying = (op == S_ADD || op == S_MUL) && is_parameter(n->in[0]);
 
-    if (!is_parameter(n->in[!varying]) || !match_slopes(n->in[varying], s, depth + 1))
+    if (!is_parameter(n->in[!varying]) || !match_chain(n->in[varying], s, depth + 1))
         return false;
 
     Value *operand = cast(without_broadcast(n->in[!varying]), TYPE_FLOAT64);
@@ -53,15 +48,16 @@ static bool match_arithmetic(const Node *n, ScalarOp op, Slopes *s, int depth)
     return true;
 }
 
-static bool match_slopes(Value *v, Slopes *s, int depth)
+static bool match_chain(Value *v, Slopes *s, int depth)
 {
     static const ScalarOp linear[] = {S_ADD, S_SUB, S_MUL, S_DIV};
     Module *m = module_of(v);
 
-    if (match_quantized(v, &s->x)) {
-        s->terms[BELOW] = s->terms[ABOVE] = scalar(m, TYPE_FLOAT64, s->x.scale);
+    if (s->is_source(v)) {
+        s->source = v;
+        s->terms[BELOW] = s->terms[ABOVE] = scalar(m, TYPE_FLOAT64, 1);
         s->terms[OFFSET] = scalar(m, TYPE_FLOAT64, 0);
-        return !is_constant(s->x.q);
+        return true;
     }
     if (depth > LONGEST_CHAIN)
         return false;
@@ -92,34 +88,53 @@ static Value *fixed_point(Value *term, double factor, double addend, ElemType ty
     return cast(unary(S_ROUND, scaled), type);
 }
 
-static Value *build_slopes(const Slopes *s, const Quantizer *y, ElemType type, int shift)
+bool match_slopes(const Quantizer *y, Slopes *s)
 {
+    if (!match_chain(y->x, s, 0))
+        return false;
+    s->steepest =
+        fmax(largest_magnitude(s->terms[BELOW]), largest_magnitude(s->terms[ABOVE])) / y->scale;
+    s->farthest = largest_magnitude(s->terms[OFFSET]) / y->scale;
+    return true;
+}
+
+Value *build_slopes(const Slopes *s, const Quantizer *y, Value *counts, double unit, int shift)
+{
+    ElemType type = counts->type;
     double factor = ldexp(1, shift) / y->scale;
-    Value *d = with_number(S_SUB, cast(s->x.q, type), s->x.zero);
-    Value *slope = fixed_point(s->terms[ABOVE], factor, 0, type);
+    Value *slope = fixed_point(s->terms[ABOVE], factor * unit, 0, type);
     Value *offset = fixed_point(s->terms[OFFSET], factor, rounding_offset(y, shift), type);
 
     if (s->terms[BELOW] != s->terms[ABOVE]) {
-        Value *is_below = with_number(S_LESS, d, 0);
-        slope = where(is_below, fixed_point(s->terms[BELOW], factor, 0, type), slope);
+        Value *is_below = with_number(S_LESS, counts, 0);
+        slope = where(is_below, fixed_point(s->terms[BELOW], factor * unit, 0, type), slope);
     }
-    return round_fixed_point(add(multiply(d, slope), offset), y, shift);
+    return round_fixed_point(add(multiply(counts, slope), offset), y, shift);
+}
+
+static bool is_dequantized(Value *v)
+{
+    Quantized x;
+
+    return match_quantized(v, &x) && !is_constant(x.q);
 }
 
 Value *rule_integer_slopes(Node *n)
 {
     Quantizer y;
-    Slopes s;
+    Quantized x;
+    Slopes s = {.is_source = is_dequantized};
 
-    if (!match_quantizer(n, &y) || !match_slopes(y.x, &s, 0))
+    if (!match_quantizer(n, &y) || !match_slopes(&y, &s) || !match_quantized(s.source, &x))
         return NULL;
 
-    int bits = type_bits(s.x.q->type), least_shift = bits + 2;
-    double slope = fmax(largest_magnitude(s.terms[BELOW]), largest_magnitude(s.terms[ABOVE]));
-    double reach = (ldexp(slope, bits) + largest_magnitude(s.terms[OFFSET])) / y.scale +
-                   ldexp(2, type_bits(y.type));
+    int bits = type_bits(x.q->type), least_shift = bits + 2;
+    double reach = ldexp(s.steepest * x.scale, bits) + s.farthest + ldexp(2, type_bits(y.type));
     int narrow = largest_shift(reach, INT32_MAX, 30), wide = largest_shift(reach, 0x1p52, 40);
-    if (narrow >= least_shift)
-        return build_slopes(&s, &y, TYPE_INT32, narrow);
-    return wide >= least_shift ? build_slopes(&s, &y, TYPE_INT64, wide) : NULL;
+    if (wide < least_shift)
+        return NULL;
+
+    bool is_narrow = narrow >= least_shift;
+    Value *counts = with_number(S_SUB, cast(x.q, is_narrow ? TYPE_INT32 : TYPE_INT64), x.zero);
+    return build_slopes(&s, &y, counts, x.scale, is_narrow ? narrow : wide);
 }

@@ -25,7 +25,7 @@ Value *rule_integer_softmax(Node *n)
                                                << (POWER_BITS - max64(type_bits(y.type), 10)))
         return NULL;
 
-    RowScales scales = {x.scale, y.scale, y.zero, y.low, y.high};
+    RowScales scales = {x.scale, y.scale, y.zero, y.low, y.high, x.zero};
     Node *fused = rebuild(layer, 0, x.q);
     fused->normalization.scales = arena_copy(module_of(x.q)->arena, &scales, 1, sizeof scales);
     fused->out[0]->type = y.type;
