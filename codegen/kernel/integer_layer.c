@@ -18,6 +18,19 @@ static void fold_zero_point(Arena *arena, const Tensor *given, IntegerLayer *lay
     layer->corrections = corrections;
 }
 
+static bool has_nibbles(const IntegerLayer *layer)
+{
+    int64_t count = layer->groups * layer->filters;
+    bool has_weights = false;
+
+    for (int64_t i = 0; i < count * layer->taps; i++) {
+        if (layer->weights[i] % 16 || layer_weight(layer, i / layer->taps, i % layer->taps) % 16)
+            return false;
+        has_weights |= layer->weights[i] != 0;
+    }
+    return has_weights;
+}
+
 static bool has_room_to_shift(const IntegerLayer *layer)
 {
     int shift = layer->rounding ? layer->rounding->shift : 32;
@@ -64,6 +77,7 @@ bool plan_integer_layer(KernelPlan *p, IntegerLayer *layer)
         .weight_zeros = n->in[IN_WEIGHT_ZEROS] ? known_tensor(n->in[IN_WEIGHT_ZEROS])->data : NULL};
     if (!match_epilogue(n, layer))
         return false;
+    layer->has_nibbles = has_nibbles(layer);
     fold_zero_point(p->arena, n->in[IN_BIAS] ? known_tensor(n->in[IN_BIAS]) : NULL, layer);
     plan_strided(p, x, "x");
     if (layer->rounding) {

@@ -17,6 +17,7 @@ typedef struct {
     int64_t taps;                /* the weights of one filter: rows * columns * depth */
     const int8_t *weights;       /* [groups * filters][rows][columns][depth] */
     const int32_t *weight_zeros; /* for each filter; usually NULL */
+    bool has_nibbles; /* the low 4 bits of the weights and of their zero points are all 0 */
     const int32_t *bias, *corrections;
     const Rounding *rounding; /* NULL for any other epilogue */
     const int32_t *multipliers;

@@ -6,6 +6,7 @@ has one right answer, which numpy computes here from the definition, in int64.
 
 from dataclasses import dataclass, field
 
+import ml_dtypes
 import numpy as np
 from harness import make_model, node, saved_case
 from numpy.lib.stride_tricks import sliding_window_view
@@ -26,6 +27,7 @@ class Layer:
     feeds: dict = field(default_factory=dict)
     expected: np.ndarray | None = None
     is_channels_last: bool = False
+    has_nibbles: bool = False
 
     def pick(self, *options):
         return options[self.rng.integers(len(options))]
@@ -120,6 +122,16 @@ def convolve(x, weights, window, groups):
     return np.einsum("ngcpt,gfct->ngfp", views, filters).reshape(len(x), -1, *outputs)
 
 
+def random_nibbles(layer, shape, dtype):
+    """4-bit weights: signed, unsigned around 8, or with any zero points."""
+    codes, zeros = layer.rng.integers(0, 16, shape), np.full(shape[0], 8)
+    if layer.pick(True, False, False) and dtype != np.int16:
+        zeros = layer.rng.integers(0, 16, shape[0])
+    if layer.pick(True, False):
+        return codes.astype(ml_dtypes.uint4), zeros.astype(ml_dtypes.uint4)
+    return (codes - 8).astype(ml_dtypes.int4), (zeros - 8).astype(ml_dtypes.int4)
+
+
 def random_weights(layer, shape, dtype):
     """Symmetric as a rule; sometimes with -128, with zero points, or all at the limits."""
     zeros = np.zeros(shape[0], np.int8)
@@ -135,14 +147,14 @@ def random_weights(layer, shape, dtype):
 def add_conv(layer, shape, filters, groups, window):
     dtype = layer.pick(*TYPES)
     x, x_zero = layer.integers(dtype, shape), layer.integers(dtype) // dtype(2)
-    weights, zeros = random_weights(
+    weights, zeros = (random_nibbles if layer.has_nibbles else random_weights)(
         layer, (filters, shape[1] // groups, *window["kernel_shape"]), dtype
     )
     if is_faint := layer.pick(*[False] * 7, True):  # which takes a factor above one half
         x = (x % 3 + x_zero).astype(dtype)
         weights, zeros = (weights % 3).astype(np.int8) - np.int8(1), np.zeros(filters, np.int8)
     along_filters = (-1, *[1] * (x.ndim - 2))
-    centred = weights.astype(np.int64) - zeros.reshape(*along_filters, 1)
+    centred = weights.astype(np.int64) - zeros.astype(np.int64).reshape(*along_filters, 1)
     sums = convolve(x.astype(np.int64) - x_zero, centred, window, groups)
     spread = sums.std() + 1
     bias = (layer.rng.uniform(-1, 1, filters) * spread).astype(np.int32)
@@ -249,6 +261,13 @@ KINDS += [*KINDS[:-1], arithmetic]
 def random_layer(seed):
     kind = KINDS[seed % len(KINDS)]
     layer = Layer(f"{kind.__name__}{seed}", np.random.default_rng(seed))
+    kind(layer)
+    return layer
+
+
+def nibble_layer(seed):
+    kind = [dense, pointwise, dense, pointwise, depthwise][seed % 5]
+    layer = Layer(f"{kind.__name__}{seed}", np.random.default_rng(seed), has_nibbles=True)
     kind(layer)
     return layer
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "kernel/vector/filters.h"
+#include "kernels/product/nibbles/nibbles.h"
 
 enum {
     VECTOR_BYTES = 16,
@@ -21,7 +22,8 @@ typedef struct {
     int64_t panel;           /* filters whose sums are in memory at once */
 } Patches;
 
-/* With weight zero points, a filter of ones follows in a tile of its own, to total each patch. */
+/* With weight zero points, a filter of ones follows in a tile of its own, to total each patch.
+ * As a nibble, one is 16. */
 static const Tensor *pack_tiles(const KernelPlan *p)
 {
     const Patches *t = p->choices;
@@ -41,9 +43,9 @@ static const Tensor *pack_tiles(const KernelPlan *p)
                    layer->weights + f * layer->taps + tap, count);
         }
         if (has_ones)
-            memset(to + bytes + tap * tile, 1, count);
+            memset(to + bytes + tap * tile, layer->has_nibbles ? 16 : 1, count);
     }
-    return packed;
+    return as_planned(p, packed);
 }
 
 /* The function that multiplies patches of `vectors`. The first few are unrolled. */
@@ -76,14 +78,16 @@ static bool plan_conv(KernelPlan *p)
     t->filters = is_single ? 4 : 2;
     t->lanes = VECTOR_BYTES / type_bytes(b->type, 1);
     t->taps = round_up(b->layer.taps, t->lanes);
-    t->panel = min64(p->goal == GOAL_RAM ? SMALL_PANEL_FILTERS : PANEL_FILTERS,
-                     round_up(b->layer.filters, block_size(p->isa)));
+    t->panel =
+        min64(p->goal == GOAL_RAM || b->layer.has_nibbles ? SMALL_PANEL_FILTERS : PANEL_FILTERS,
+              round_up(b->layer.filters, block_size(p->isa)));
     p->threads = 1;
     read_in_place(b);
-    plan_packed(p, TYPE_INT8, b->groups * round_up(b->layer.filters, t->filters) * t->taps,
-                pack_tiles, "weights",
-                format(p->arena, "[group][tile][vector][%" PRId64 " filters][%" PRId64 " taps]",
-                       t->filters, t->lanes));
+    plan_integer_weights(p, &b->layer, b->groups * round_up(b->layer.filters, t->filters) * t->taps,
+                         t->panel * t->taps, pack_tiles,
+                         format(p->arena,
+                                "[group][tile][vector][%" PRId64 " filters][%" PRId64 " taps]",
+                                t->filters, t->lanes));
     plan_filter_constants(p, b);
     plan_scratch(p, b->type, t->pixels * t->taps, "patches");
     plan_scratch(p, TYPE_INT32, t->pixels * t->panel, "sums");
@@ -98,6 +102,7 @@ static void write_conv(Kernel *k)
 
     set_run_variables(k, b);
     set_filter_variables(k, b);
+    set_nibble_variables(k);
     name_c_variables(k, "patches sums run");
     kernel_int(k, "TILE", t->pixels);
     kernel_int(k, "TILE_FILTERS", t->filters);

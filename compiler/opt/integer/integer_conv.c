@@ -10,6 +10,9 @@
 #include "opt/layout/views.h"
 #include "opt/passes.h"
 
+/* The shift that tuned kernels requantise by, and one that only an epilogue takes. */
+enum { KERNELS_SHIFT = 32, FINEST_SHIFT = 56 };
+
 /* The parameter of each channel, or NULL if it varies within one. */
 static const Tensor *per_channel(Value *parameter)
 {
@@ -30,17 +33,23 @@ static const Tensor *per_channel(Value *parameter)
     return firsts;
 }
 
+/* A 4-bit weight takes the high half of its byte, which is how kernels know to pack it. */
+static int spacing_of(const Tensor *weights)
+{
+    return 1 << (8 - type_bits(weights->type));
+}
+
 /* Shifts a channel into int8, by its whole zero point if that fits. */
 static void store_channel(Filters *f, const Tensor *given, int64_t c, int32_t zero)
 {
-    int64_t shift = zero;
+    int64_t shift = zero, spacing = spacing_of(given), half = 128 / spacing;
 
     for (int64_t i = c * f->taps; i < (c + 1) * f->taps; i++)
-        if (tensor_int(given, i) - zero < INT8_MIN || tensor_int(given, i) - zero > INT8_MAX)
-            shift = given->type == TYPE_UINT8 ? 128 : 0;
+        if (tensor_int(given, i) - zero < -half || tensor_int(given, i) - zero >= half)
+            shift = is_signed(given->type) ? 0 : half;
     for (int64_t i = c * f->taps; i < (c + 1) * f->taps; i++)
-        set_int(f->weights, i, tensor_int(given, i) - shift);
-    f->zeros[c] = (int32_t)(zero - shift);
+        set_int(f->weights, i, (tensor_int(given, i) - shift) * spacing);
+    f->zeros[c] = (int32_t)((zero - shift) * spacing);
     f->has_zeros |= f->zeros[c] != 0;
 }
 
@@ -50,7 +59,7 @@ bool match_filters(Value *weights, Filters *f)
     Value *operands[3];
 
     if (!dequantize_operands(weights, operands) || !is_constant(operands[0]) ||
-        type_bits(operands[0]->type) != 8)
+        (type_bits(operands[0]->type) != 8 && type_bits(operands[0]->type) != 4))
         return false;
 
     const Tensor *scales = per_channel(operands[1]), *zeros = per_channel(operands[2]);
@@ -63,7 +72,7 @@ bool match_filters(Value *weights, Filters *f)
                    tensor_count(given) / channels, NEW_ARRAY(arena, double, channels),
                    .zeros = NEW_ARRAY(arena, int32_t, channels)};
     for (int64_t c = 0; c < channels; c++) {
-        f->scales[c] = tensor_number(scales, c);
+        f->scales[c] = tensor_number(scales, c) / spacing_of(given);
         store_channel(f, given, c, (int32_t)tensor_int(zeros, c));
         if (!isnormal(f->scales[c]))
             return false;
@@ -108,11 +117,10 @@ static Tensor *integer_bias(Arena *arena, const Tensor *given, const Quantized *
 
 /* Returns the multipliers; NULL if fixed point would cost more than a quarter of a step. */
 static const Tensor *choose_rounding(Arena *arena, const Quantized *x, const Filters *f,
-                                     const Quantizer *y, double reach, Rounding *r)
+                                     const Quantizer *y, double reach, int shift, Rounding *r)
 {
     int32_t *multipliers = NEW_ARRAY(arena, int32_t, f->channels);
     double largest = 0;
-    int shift = 32;
 
     for (int64_t c = 0; c < f->channels; c++)
         largest = fmax(largest, fabs(x->scale * f->scales[c] / y->scale));
@@ -188,6 +196,45 @@ Value *integer_convolution(const Node *layer, Value *x, Value *zero, const Filte
     return sums;
 }
 
+/* Where the output has few steps, each matters, and a bias that is rounded to whole units of the
+ * sum would move too many results by one. */
+static bool needs_fine_bias(const Tensor *given, const Tensor *whole, const Quantized *x,
+                            const Filters *f, const Quantizer *y)
+{
+    enum { FEW_STEPS = 64 };
+
+    if (!given || y->high - y->low >= FEW_STEPS || type_bits(x->q->type) != 8)
+        return false;
+    for (int64_t c = 0; c < f->channels; c++)
+        if (fabs(tensor_number(whole, c) * x->scale * f->scales[c] - tensor_number(given, c)) >
+            ldexp(y->scale, -16))
+            return true;
+    return false;
+}
+
+/* Adds the bias in the epilogue instead, with as many bits of fraction as int32 has room for. */
+static Value *with_fine_bias(const Node *layer, const Tensor *given, const Quantized *x,
+                             const Filters *f, const Quantizer *y, double reach)
+{
+    Module *m = layer->graph->module;
+    int bits = largest_shift(reach + 1, 0x1p30, 30);
+    Quantized finer = {x->q, ldexp(x->scale, -bits), x->zero};
+    Rounding *r = NEW(m->arena, Rounding);
+    const Tensor *multipliers = choose_rounding(m->arena, &finer, f, y, 0x1p30, FINEST_SHIFT, r);
+
+    if (!bits || !multipliers)
+        return NULL;
+
+    Tensor *bias = new_tensor(m->arena, TYPE_INT32, SHAPE(dim(f->channels)));
+    for (int64_t c = 0; c < f->channels; c++)
+        set_int(bias, c, (int64_t)rint(tensor_number(given, c) / (finer.scale * f->scales[c])));
+
+    Value *sums = integer_convolution(layer, x->q, integer(m, x->q->type, x->zero), f, NULL);
+    sums = with_number(S_MUL, sums, ldexp(1, bits));
+    sums = add(sums, constant(m, bias));
+    return requantize(sums, constant(m, multipliers), r, y->type);
+}
+
 static Value *integer_conv(const Node *layer, const Quantizer *y)
 {
     Module *m = layer->graph->module;
@@ -205,8 +252,17 @@ static Value *integer_conv(const Node *layer, const Quantizer *y)
     x = as_signed(x);
 
     const Tensor *bias = integer_bias(m->arena, given_bias, &x, &f, y, &reach);
+    if (!bias)
+        return NULL;
+
+    Value *fine = needs_fine_bias(given_bias, bias, &x, &f, y)
+                      ? with_fine_bias(layer, given_bias, &x, &f, y, reach)
+                      : NULL;
+    if (fine)
+        return fine;
+
     Rounding *r = NEW(m->arena, Rounding);
-    const Tensor *multipliers = bias ? choose_rounding(m->arena, &x, &f, y, reach, r) : NULL;
+    const Tensor *multipliers = choose_rounding(m->arena, &x, &f, y, reach, KERNELS_SHIFT, r);
     if (!multipliers)
         return NULL;
 

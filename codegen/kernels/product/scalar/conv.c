@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "kernel/rounding.h"
+#include "kernels/product/nibbles/tiles.h"
 #include "kernels/product/scalar/gather.h"
 
 /* Gathering a slot takes a few cycles, and each multiply-add one or more. */
@@ -27,11 +28,14 @@ static bool plan_conv(KernelPlan *p)
 
     Tiling *t = PLAN_CHOICES(p, Tiling);
     *t = plan_tiling(p->isa->scalars, layer, p->goal);
-    plan_packed(p, TYPE_INT32, layer->groups * group_words(t), pack_filters, "filters",
-                format(p->arena,
-                       "For each %" PRId64 " filters: biases, %" PRId64
-                       " bytes of each in reading order%s",
-                       t->filters, t->slots, t->shares_multiplier ? "" : ", multipliers"));
+    if (layer->has_nibbles)
+        plan_nibble_tiles(p, t);
+    else
+        plan_packed(p, TYPE_INT32, layer->groups * group_words(t), pack_filters, "filters",
+                    format(p->arena,
+                           "For each %" PRId64 " filters: biases, %" PRId64
+                           " bytes of each in reading order%s",
+                           t->filters, t->slots, t->shares_multiplier ? "" : ", multipliers"));
     plan_gathering(p, t);
     if (!layer->rounding) {
         plan_constant(
@@ -61,6 +65,7 @@ static void set_product_variables(Kernel *k, const Tiling *t)
     kernel_int(k, "HEAD_SLOTS", t->head_slots);
     kernel_int(k, "PASSES", t->passes);
     kernel_int(k, "PASS_SLOTS", t->pass_slots);
+    kernel_int(k, "HAS_NIBBLES", layer->has_nibbles);
     kernel_int(k, "OVERLAYS", t->overlays_filters);
     kernel_int(k, "SHARES_MULTIPLIER", t->shares_multiplier);
     kernel_int(k, "PANEL_BYTES", type_bytes(panel, 1));
@@ -89,9 +94,12 @@ static const char *multiplier_of(Kernel *k, const Tiling *t, int64_t pixels)
 static void call_multiply(void *kernel, Text *out, const char *const *arguments)
 {
     Kernel *k = kernel;
+    const Tiling *t = k->plan->choices;
+    const char *multiplier = multiplier_of(k, t, strtoll(arguments[0], NULL, 10));
+    bool unpacks = t->layer->has_nibbles;
 
-    kernel_text(k, "multiplier",
-                multiplier_of(k, k->plan->choices, strtoll(arguments[0], NULL, 10)));
+    kernel_text(k, "multiplier", unpacks ? unpacking_multiplier(k, t, multiplier) : multiplier);
+    kernel_text(k, "and_scratch", unpacks ? ", unpacked" : "");
     kernel_text(k, "source", arguments[1]);
     kernel_render_into(k, "kernels/product/scalar/tile.c.in", out);
 }
@@ -128,7 +136,9 @@ static void write_groups(Kernel *k, const Tiling *t)
         text_line(&k->body, "int filled = 0;");
     text_add(&k->body, "\n");
     kernel_text(k, "first_filter", first);
-    kernel_text(k, "filters", pointer_code(k, "filters", &groups, dim(group_words(t))));
+    kernel_text(k, "filters",
+                pointer_code(k, "filters", &groups,
+                             dim(layer->has_nibbles ? nibble_group_words(t) : group_words(t))));
     kernel_text(k, "out", counts ? "y + done" : "y");
     kernel_text(k, "cursor", counts ? "done" : "y");
     gather_pixels(

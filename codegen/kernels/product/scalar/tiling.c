@@ -153,7 +153,7 @@ Tiling plan_tiling(const ScalarTraits *core, const IntegerLayer *layer, Goal goa
         t.sum_slots = ceil_div(layer->taps, SLOTS_PER_SUM);
     if (core->grouping == SLOTS_IN_PAIRS) {
         t.quads = type_bits(layer->sweep.input_type) == 8 ? t.run / 4 : 0;
-        t.overlays_filters = can_overlay_filters(&t);
+        t.overlays_filters = !layer->has_nibbles && can_overlay_filters(&t);
         divide_in_pairs(&t, layer->taps + t.sum_slots, goal);
     } else if (core->grouping == SLOTS_IN_VECTORS) {
         divide_for_vectors(&t, layer->taps + t.sum_slots);

@@ -2,6 +2,7 @@
  * Each step spreads four bytes of a pixel's window across a vector, and takes its dot product with
  * every filter's weights. */
 #include "kernel/vector/filters.h"
+#include "kernels/product/nibbles/nibbles.h"
 
 enum {
     MOST_TILE_PIXELS = 8,   /* each needs a register for its address */
@@ -58,7 +59,7 @@ static const Tensor *pack_panels(const KernelPlan *p)
                 layer->weights[f * layer->taps + tap];
         }
     }
-    return packed;
+    return as_planned(p, packed);
 }
 
 static bool plan_conv(KernelPlan *p)
@@ -75,11 +76,11 @@ static bool plan_conv(KernelPlan *p)
     t->group = 32 / type_bits(b->type);
     t->runs = describe_runs(b);
     choose_tile(traits, max64(dim_high(b->sweep.rows.outputs), 1) * columns, b->layer.filters, t);
-    plan_packed(p, TYPE_INT8, b->groups * round_up(b->layer.filters, t->lanes) * padded_taps(t),
-                pack_panels, "weights",
-                format(p->arena,
-                       "[group][panel of %" PRId64 " filters][step][filter][%" PRId64 " taps]",
-                       t->vectors * t->lanes, t->group));
+    plan_integer_weights(
+        p, &b->layer, b->groups * round_up(b->layer.filters, t->lanes) * padded_taps(t),
+        t->vectors * t->lanes * padded_taps(t), pack_panels,
+        format(p->arena, "[group][panel of %" PRId64 " filters][step][filter][%" PRId64 " taps]",
+               t->vectors * t->lanes, t->group));
     plan_filter_constants(p, b);
     plan_bands(p, b, LEAST_BAND_PIXELS, t->pixels);
     if (b->layer.weight_zeros)
@@ -94,6 +95,7 @@ static void write_conv(Kernel *k)
 
     set_run_variables(k, b);
     set_filter_variables(k, b);
+    set_nibble_variables(k);
     kernel_int(k, "TILE", t->pixels);
     kernel_int(k, "PANEL", t->vectors * t->lanes);
     kernel_int(k, "HAS_WHOLE_TILES", has_whole_tiles(b, t->pixels));
