@@ -1,4 +1,4 @@
-"""Print schema_table.inc from the operator definitions of ONNX and ONNX Runtime.
+"""Print schema_table.inc from the operator definitions of ONNX, ONNX Runtime and QONNX.
 
 python compiler/frontend/generate_schemas.py > compiler/frontend/schema_table.inc
 """
@@ -28,6 +28,8 @@ RUNTIME_ADDITIONS = set(
     """Affine Crop DynamicSlice ImageScaler LayerNormalization ParametricSoftplus ScaledTanh
     SimplifiedLayerNormalization ThresholdedRelu""".split()
 )
+
+QONNX_DOMAIN = "qonnx.custom_op.general"
 
 ELEMENT_CODES = {name.lower(): code for name, code in onnx.TensorProto.DataType.items()}
 HOLDERS = {"tensor": 0, "seq(tensor": 1, "optional(tensor": 2, "optional(seq(tensor": 3}
@@ -104,9 +106,33 @@ def is_wanted(schema: Any) -> bool:
     return not schema.domain and schema.name in RUNTIME_ADDITIONS and schema.since_version == 1
 
 
+def qonnx_schemas() -> list[Any]:
+    """QONNX publishes its operators as prose, so they are declared here."""
+    schema = onnx.defs.OpSchema
+
+    def declare(name: str, inputs: str, **defaults: int | str) -> Any:
+        return schema(
+            name,
+            QONNX_DOMAIN,
+            1,
+            inputs=[schema.FormalParameter(n, "T") for n in inputs.split()],
+            outputs=[schema.FormalParameter("Y", "T")],
+            type_constraints=[("T", ["tensor(float)"], "")],
+            attributes=[
+                schema.Attribute(n, onnx.helper.make_attribute(n, v)) for n, v in defaults.items()
+            ],
+        )
+
+    return [declare("BipolarQuant", "X scale")] + [
+        declare(name, "X scale zeropt bitwidth", signed=1, narrow=0, rounding_mode="ROUND")
+        for name in ("Quant", "IntQuant")
+    ]
+
+
 def main() -> None:
     schemas: list[Any] = list(onnx.defs.get_all_schemas_with_history())
     schemas += filter(is_wanted, ort.get_all_operator_schema())
+    schemas += qonnx_schemas()
     definitions, rows = Definitions(), []
     for s in sorted(schemas, key=lambda s: (s.name, s.domain, s.since_version)):
         groups: dict[str, str] = {}

@@ -11,6 +11,14 @@ const Schema *all_schemas(int *count)
     return schemas;
 }
 
+/* Brevitas has written QONNX's operators in each of these domains, often with no import. */
+static bool is_in_domain(const Schema *schema, const char *domain, int opset)
+{
+    if (streq(schema->domain, QONNX_DOMAIN))
+        return !*domain || is_one_of(domain, QONNX_DOMAIN " onnx.brevitas finn.custom_op.general");
+    return streq(schema->domain, domain) && schema->since <= opset;
+}
+
 const Schema *find_schema(const char *domain, const char *name, int opset)
 {
     const Schema *found = NULL;
@@ -24,7 +32,7 @@ const Schema *find_schema(const char *domain, const char *name, int opset)
             high = middle;
     }
     for (int i = low; i < COUNT_OF(schemas) && streq(schemas[i].name, name); i++)
-        if (streq(schemas[i].domain, domain) && schemas[i].since <= opset)
+        if (is_in_domain(&schemas[i], domain, opset))
             found = &schemas[i];
     return found;
 }

@@ -4,6 +4,8 @@
 
 #include "frontend/model.h"
 
+#define QONNX_DOMAIN "qonnx.custom_op.general"
+
 enum { NEWEST_OPSET = 27, NEWEST_ML_OPSET = 5, NEWEST_IR_VERSION = 13, MOST_TYPE_SETS = 12 };
 
 /* For each holder, a bit for each element type. */

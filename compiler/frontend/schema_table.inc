@@ -63,453 +63,456 @@ static const Parameter parameters_60[] = {{"output", REQUIRED, 1}, {0}};
 static const AttributeSchema attributes_61[] = {{"dtype", ATTRIBUTE_INT, false, NULL}, {"seed", ATTRIBUTE_FLOAT, false, NULL}, {0}};
 static const TypeSet types_62 = {{0x8c2, 0, 0, 0, 0}};
 static const AttributeSchema attributes_63[] = {{"threshold", ATTRIBUTE_FLOAT, false, "0.0"}, {0}};
-static const TypeSet types_64 = {{0x7fffefe, 0, 0, 0, 0}};
-static const AttributeSchema attributes_65[] = {{"to", ATTRIBUTE_INT, true, NULL}, {0}};
-static const TypeSet types_66 = {{0x3014, 0, 0, 0, 0}};
-static const Parameter parameters_67[] = {{"X", REQUIRED, 0}, {"Y", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_68[] = {{"direction", ATTRIBUTE_STRING, true, NULL}, {0}};
-static const TypeSet types_69 = {{0x30fc, 0, 0, 0, 0}};
-static const TypeSet types_70 = {{0xc0, 0, 0, 0, 0}};
-static const Parameter parameters_71[] = {{"size", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_72[] = {{"output_datatype", ATTRIBUTE_INT, false, "1"}, {"periodic", ATTRIBUTE_INT, false, "1"}, {0}};
-static const TypeSet types_73 = {{0x3efe, 0, 0, 0, 0}};
-static const AttributeSchema attributes_74[] = {{"to", ATTRIBUTE_STRING, true, NULL}, {0}};
-static const TypeSet types_75 = {{0x3ffe, 0, 0, 0, 0}};
-static const TypeSet types_76 = {{0x13ffe, 0, 0, 0, 0}};
-static const TypeSet types_77 = {{0x1f3ffe, 0, 0, 0, 0}};
-static const AttributeSchema attributes_78[] = {{"saturate", ATTRIBUTE_INT, false, "1"}, {"to", ATTRIBUTE_INT, true, NULL}, {0}};
-static const TypeSet types_79 = {{0x7f3ffe, 0, 0, 0, 0}};
-static const TypeSet types_80 = {{0xff3ffe, 0, 0, 0, 0}};
-static const TypeSet types_81 = {{0x1ff3ffe, 0, 0, 0, 0}};
-static const AttributeSchema attributes_82[] = {{"round_mode", ATTRIBUTE_STRING, false, "up"}, {"saturate", ATTRIBUTE_INT, false, "1"}, {"to", ATTRIBUTE_INT, true, NULL}, {0}};
-static const TypeSet types_83 = {{0x7ff3ffe, 0, 0, 0, 0}};
-static const Parameter parameters_84[] = {{"input", REQUIRED, 0}, {"target_type", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_85[] = {{"saturate", ATTRIBUTE_INT, false, "1"}, {0}};
-static const AttributeSchema attributes_86[] = {{"round_mode", ATTRIBUTE_STRING, false, "up"}, {"saturate", ATTRIBUTE_INT, false, "1"}, {0}};
-static const TypeSet types_87 = {{0, 0, 0, 0, 0x102}};
-static const TypeSet types_88 = {{0x182, 0, 0, 0, 0}};
-static const Parameter parameters_89[] = {{"Y", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_90[] = {{"cast_to", ATTRIBUTE_STRING, false, "TO_FLOAT"}, {"map_form", ATTRIBUTE_STRING, false, "DENSE"}, {"max_map", ATTRIBUTE_INT, false, "1"}, {0}};
-static const TypeSet types_91 = {{0x180, 0, 0, 0, 0}};
-static const AttributeSchema attributes_92[] = {{"cats_int64s", ATTRIBUTE_INTS, false, NULL}, {"cats_strings", ATTRIBUTE_STRINGS, false, NULL}, {"default_int64", ATTRIBUTE_INT, false, "-1"}, {"default_string", ATTRIBUTE_STRING, false, "_Unused"}, {0}};
-static const Parameter parameters_93[] = {{"input", REQUIRED, 0}, {"weight", REQUIRED, 0}, {"bias", OPTIONAL, 0}, {"past_state", OPTIONAL, 0}, {0}};
-static const Parameter parameters_94[] = {{"output", REQUIRED, 0}, {"present_state", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_95[] = {{"activation", ATTRIBUTE_STRING, false, "none"}, {0}};
-static const TypeSet types_96 = {{0x2, 0, 0, 0, 0}};
-static const AttributeSchema attributes_97[] = {{"alpha", ATTRIBUTE_FLOAT, false, "1.0"}, {0}};
-static const TypeSet types_98 = {{0x1fffe, 0, 0, 0, 0}};
-static const Parameter parameters_99[] = {{"input_data", REQUIRED, 0}, {"shape", REQUIRED, 1}, {0}};
-static const Parameter parameters_100[] = {{"output_data", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_101[] = {{"axes", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const AttributeSchema attributes_102[] = {{"consumed_inputs", ATTRIBUTE_INTS, false, NULL}, {"max", ATTRIBUTE_FLOAT, false, NULL}, {"min", ATTRIBUTE_FLOAT, false, NULL}, {0}};
-static const AttributeSchema attributes_103[] = {{"max", ATTRIBUTE_FLOAT, false, "3.4028234663852886e+38"}, {"min", ATTRIBUTE_FLOAT, false, "-3.4028234663852886e+38"}, {0}};
-static const Parameter parameters_104[] = {{"input", REQUIRED, 0}, {"min", OPTIONAL, 0}, {"max", OPTIONAL, 0}, {0}};
-static const Parameter parameters_105[] = {{"input", REQUIRED, 0}, {"image_shape", REQUIRED, 1}, {"block_shape", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_106[] = {{"dilations", ATTRIBUTE_INTS, false, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const TypeSet types_107 = {{0xfffe, 0, 0, 0, 0}};
-static const Parameter parameters_108[] = {{"input", REQUIRED, 0}, {"condition", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_109[] = {{"axis", ATTRIBUTE_INT, false, NULL}, {0}};
-static const Parameter parameters_110[] = {{"inputs", REPEATED, 0}, {0}};
-static const Parameter parameters_111[] = {{"concat_result", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_112[] = {{"axis", ATTRIBUTE_INT, true, NULL}, {0}};
-static const TypeSet types_113 = {{0, 0xfffe, 0, 0, 0}};
-static const Parameter parameters_114[] = {{"input_sequence", REQUIRED, 0}, {0}};
-static const Parameter parameters_115[] = {{"concat_result", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_116[] = {{"axis", ATTRIBUTE_INT, true, NULL}, {"new_axis", ATTRIBUTE_INT, false, "0"}, {0}};
-static const Parameter parameters_117[] = {{0}};
-static const AttributeSchema attributes_118[] = {{"value", ATTRIBUTE_TENSOR, true, NULL}, {0}};
-static const AttributeSchema attributes_119[] = {{"sparse_value", ATTRIBUTE_SPARSE_TENSOR, false, NULL}, {"value", ATTRIBUTE_TENSOR, false, NULL}, {0}};
-static const AttributeSchema attributes_120[] = {{"sparse_value", ATTRIBUTE_SPARSE_TENSOR, false, NULL}, {"value", ATTRIBUTE_TENSOR, false, NULL}, {"value_float", ATTRIBUTE_FLOAT, false, NULL}, {"value_floats", ATTRIBUTE_FLOATS, false, NULL}, {"value_int", ATTRIBUTE_INT, false, NULL}, {"value_ints", ATTRIBUTE_INTS, false, NULL}, {"value_string", ATTRIBUTE_STRING, false, NULL}, {"value_strings", ATTRIBUTE_STRINGS, false, NULL}, {0}};
-static const TypeSet types_121 = {{0x1ffffe, 0, 0, 0, 0}};
-static const TypeSet types_122 = {{0x7ffffe, 0, 0, 0, 0}};
-static const TypeSet types_123 = {{0xfffffe, 0, 0, 0, 0}};
-static const TypeSet types_124 = {{0x1fffffe, 0, 0, 0, 0}};
-static const TypeSet types_125 = {{0x7fffffe, 0, 0, 0, 0}};
-static const AttributeSchema attributes_126[] = {{"value", ATTRIBUTE_TENSOR, false, NULL}, {0}};
-static const TypeSet types_127 = {{0x1f3efe, 0, 0, 0, 0}};
-static const TypeSet types_128 = {{0x7f3efe, 0, 0, 0, 0}};
-static const TypeSet types_129 = {{0xff3efe, 0, 0, 0, 0}};
-static const TypeSet types_130 = {{0x1ff3efe, 0, 0, 0, 0}};
-static const TypeSet types_131 = {{0x7ff3efe, 0, 0, 0, 0}};
-static const Parameter parameters_132[] = {{"X", REQUIRED, 0}, {"W", REQUIRED, 0}, {"B", OPTIONAL, 0}, {0}};
-static const AttributeSchema attributes_133[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"dilations", ATTRIBUTE_INTS, false, NULL}, {"group", ATTRIBUTE_INT, false, "1"}, {"kernel_shape", ATTRIBUTE_INTS, false, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const TypeSet types_134 = {{0xc, 0, 0, 0, 0}};
-static const Parameter parameters_135[] = {{"x", REQUIRED, 0}, {"w", REQUIRED, 1}, {"x_zero_point", OPTIONAL, 0}, {"w_zero_point", OPTIONAL, 1}, {0}};
-static const Parameter parameters_136[] = {{"y", REQUIRED, 2}, {0}};
-static const AttributeSchema attributes_137[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"dilations", ATTRIBUTE_INTS, false, NULL}, {"group", ATTRIBUTE_INT, false, "1"}, {"kernel_shape", ATTRIBUTE_INTS, false, NULL}, {"output_padding", ATTRIBUTE_INTS, false, NULL}, {"output_shape", ATTRIBUTE_INTS, false, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const AttributeSchema attributes_138[] = {{"border", ATTRIBUTE_INTS, false, NULL}, {"scale", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const Parameter parameters_139[] = {{"x", REQUIRED, 0}, {"axis", REQUIRED, 1}, {0}};
-static const Parameter parameters_140[] = {{"y", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_141[] = {{"exclusive", ATTRIBUTE_INT, false, "0"}, {"reverse", ATTRIBUTE_INT, false, "0"}, {0}};
-static const TypeSet types_142 = {{0x38c2, 0, 0, 0, 0}};
-static const Parameter parameters_143[] = {{"input", REQUIRED, 0}, {"dft_length", OPTIONAL, 1}, {0}};
-static const AttributeSchema attributes_144[] = {{"axis", ATTRIBUTE_INT, false, "1"}, {"inverse", ATTRIBUTE_INT, false, "0"}, {"onesided", ATTRIBUTE_INT, false, "0"}, {0}};
-static const Parameter parameters_145[] = {{"input", REQUIRED, 0}, {"dft_length", OPTIONAL, 1}, {"axis", OPTIONAL, 2}, {0}};
-static const AttributeSchema attributes_146[] = {{"inverse", ATTRIBUTE_INT, false, "0"}, {"onesided", ATTRIBUTE_INT, false, "0"}, {0}};
-static const Parameter parameters_147[] = {{"X", REQUIRED, 0}, {"W", REQUIRED, 0}, {"offset", REQUIRED, 0}, {"B", OPTIONAL, 0}, {"mask", OPTIONAL, 0}, {0}};
-static const AttributeSchema attributes_148[] = {{"dilations", ATTRIBUTE_INTS, false, NULL}, {"group", ATTRIBUTE_INT, false, "1"}, {"kernel_shape", ATTRIBUTE_INTS, false, NULL}, {"offset_group", ATTRIBUTE_INT, false, "1"}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const AttributeSchema attributes_149[] = {{"blocksize", ATTRIBUTE_INT, true, NULL}, {0}};
-static const AttributeSchema attributes_150[] = {{"blocksize", ATTRIBUTE_INT, true, NULL}, {"mode", ATTRIBUTE_STRING, false, "DCR"}, {0}};
-static const TypeSet types_151 = {{0x4c, 0, 0, 0, 0}};
-static const Parameter parameters_152[] = {{"x", REQUIRED, 0}, {"x_scale", REQUIRED, 1}, {"x_zero_point", OPTIONAL, 0}, {0}};
-static const Parameter parameters_153[] = {{"y", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_154[] = {{"axis", ATTRIBUTE_INT, false, "1"}, {0}};
-static const TypeSet types_155 = {{0x1e004c, 0, 0, 0, 0}};
-static const TypeSet types_156 = {{0x7e007c, 0, 0, 0, 0}};
-static const AttributeSchema attributes_157[] = {{"axis", ATTRIBUTE_INT, false, "1"}, {"block_size", ATTRIBUTE_INT, false, "0"}, {0}};
-static const TypeSet types_158 = {{0xfe007c, 0, 0, 0, 0}};
-static const AttributeSchema attributes_159[] = {{"axis", ATTRIBUTE_INT, false, "1"}, {"block_size", ATTRIBUTE_INT, false, "0"}, {"output_dtype", ATTRIBUTE_INT, false, "0"}, {0}};
-static const TypeSet types_160 = {{0x1010402, 0, 0, 0, 0}};
-static const TypeSet types_161 = {{0x6fe007c, 0, 0, 0, 0}};
-static const TypeSet types_162 = {{0x60007c, 0, 0, 0, 0}};
-static const TypeSet types_163 = {{0x402, 0, 0, 0, 0}};
-static const TypeSet types_164 = {{0, 0, 0, 0, 0x982}};
-static const TypeSet types_165 = {{0x982, 0, 0, 0, 0}};
-static const AttributeSchema attributes_166[] = {{"int64_vocabulary", ATTRIBUTE_INTS, false, NULL}, {"string_vocabulary", ATTRIBUTE_STRINGS, false, NULL}, {0}};
-static const Parameter parameters_167[] = {{"output", REQUIRED, 0}, {"mask", OPTIONAL, 0}, {0}};
-static const AttributeSchema attributes_168[] = {{"consumed_inputs", ATTRIBUTE_INTS, false, NULL}, {"is_test", ATTRIBUTE_INT, false, "0"}, {"ratio", ATTRIBUTE_FLOAT, false, "0.5"}, {0}};
-static const AttributeSchema attributes_169[] = {{"is_test", ATTRIBUTE_INT, false, "0"}, {"ratio", ATTRIBUTE_FLOAT, false, "0.5"}, {0}};
-static const AttributeSchema attributes_170[] = {{"ratio", ATTRIBUTE_FLOAT, false, "0.5"}, {0}};
-static const Parameter parameters_171[] = {{"output", REQUIRED, 0}, {"mask", OPTIONAL, 1}, {0}};
-static const Parameter parameters_172[] = {{"data", REQUIRED, 0}, {"ratio", OPTIONAL, 1}, {"training_mode", OPTIONAL, 2}, {0}};
-static const Parameter parameters_173[] = {{"output", REQUIRED, 0}, {"mask", OPTIONAL, 2}, {0}};
-static const AttributeSchema attributes_174[] = {{"seed", ATTRIBUTE_INT, false, NULL}, {0}};
-static const TypeSet types_175 = {{0x1f0c02, 0, 0, 0, 0}};
-static const Parameter parameters_176[] = {{"X", REQUIRED, 0}, {"W", REQUIRED, 1}, {"R", REQUIRED, 1}, {"B", OPTIONAL, 0}, {"sequence_lens", OPTIONAL, 2}, {"initial_h", OPTIONAL, 0}, {"initial_c", OPTIONAL, 0}, {"P", OPTIONAL, 0}, {"W_scale", REQUIRED, 0}, {"W_zero_point", REQUIRED, 1}, {"R_scale", REQUIRED, 0}, {"R_zero_point", REQUIRED, 1}, {0}};
-static const Parameter parameters_177[] = {{"Y", OPTIONAL, 0}, {"Y_h", OPTIONAL, 0}, {"Y_c", OPTIONAL, 0}, {0}};
-static const AttributeSchema attributes_178[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, NULL}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "forward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {"input_forget", ATTRIBUTE_INT, false, "0"}, {0}};
-static const Parameter parameters_179[] = {{"x", REQUIRED, 0}, {0}};
-static const TypeSet types_180 = {{0x4, 0, 0, 0, 0}};
-static const Parameter parameters_181[] = {{"y", REQUIRED, 1}, {"y_scale", REQUIRED, 2}, {"y_zero_point", REQUIRED, 1}, {0}};
-static const Parameter parameters_182[] = {{"A", REQUIRED, 0}, {"B", REQUIRED, 1}, {"b_scale", REQUIRED, 0}, {"b_zero_point", OPTIONAL, 1}, {"bias", OPTIONAL, 0}, {0}};
-static const Parameter parameters_183[] = {{"data", REQUIRED, 0}, {"starts", REQUIRED, 1}, {"ends", REQUIRED, 1}, {"axes", OPTIONAL, 1}, {0}};
-static const Parameter parameters_184[] = {{"Inputs", REPEATED, 0}, {0}};
-static const Parameter parameters_185[] = {{"Output", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_186[] = {{"equation", ATTRIBUTE_STRING, true, NULL}, {0}};
-static const AttributeSchema attributes_187[] = {{"alpha", ATTRIBUTE_FLOAT, false, "1.0"}, {"consumed_inputs", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const Parameter parameters_188[] = {{"input_ids", REQUIRED, 0}, {"segment_ids", OPTIONAL, 0}, {"word_embedding", REQUIRED, 1}, {"position_embedding", REQUIRED, 1}, {"segment_embedding", OPTIONAL, 1}, {"gamma", REQUIRED, 1}, {"beta", REQUIRED, 1}, {"mask", OPTIONAL, 0}, {"position_ids", OPTIONAL, 0}, {0}};
-static const Parameter parameters_189[] = {{"output", REQUIRED, 1}, {"mask_index", OPTIONAL, 0}, {"embedding_sum", OPTIONAL, 1}, {0}};
-static const AttributeSchema attributes_190[] = {{"epsilon", ATTRIBUTE_FLOAT, false, "9.999999960041972e-13"}, {"mask_index_type", ATTRIBUTE_INT, false, NULL}, {0}};
-static const TypeSet types_191 = {{0x2c0, 0, 0, 0, 0}};
-static const Parameter parameters_192[] = {{"input", REQUIRED, 0}, {"shape", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_193[] = {{"dtype", ATTRIBUTE_INT, false, NULL}, {"k", ATTRIBUTE_INT, false, "0"}, {0}};
-static const Parameter parameters_194[] = {{"X", REQUIRED, 0}, {"bias", OPTIONAL, 0}, {0}};
-static const Parameter parameters_195[] = {{"X", REPEATED, 0}, {0}};
-static const AttributeSchema attributes_196[] = {{"inputdimensions", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const Parameter parameters_197[] = {{"Q", REQUIRED, 0}, {"K", REQUIRED, 0}, {"V", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_198[] = {{"prob_mod", ATTRIBUTE_GRAPH, false, NULL}, {"scale", ATTRIBUTE_FLOAT, false, NULL}, {"score_mod", ATTRIBUTE_GRAPH, false, NULL}, {"softmax_precision", ATTRIBUTE_INT, false, NULL}, {0}};
-static const Parameter parameters_199[] = {{"X", REQUIRED, 0}, {"W", REQUIRED, 0}, {"B", OPTIONAL, 0}, {"Z", OPTIONAL, 0}, {0}};
-static const AttributeSchema attributes_200[] = {{"activation", ATTRIBUTE_STRING, false, NULL}, {"activation_params", ATTRIBUTE_FLOATS, false, NULL}, {"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"dilations", ATTRIBUTE_INTS, false, NULL}, {"group", ATTRIBUTE_INT, false, "1"}, {"kernel_shape", ATTRIBUTE_INTS, false, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const Parameter parameters_201[] = {{"A", REQUIRED, 0}, {"B", REQUIRED, 0}, {"C", OPTIONAL, 0}, {0}};
-static const AttributeSchema attributes_202[] = {{"activation", ATTRIBUTE_STRING, false, NULL}, {"activation_alpha", ATTRIBUTE_FLOAT, false, NULL}, {"activation_beta", ATTRIBUTE_FLOAT, false, NULL}, {"activation_gamma", ATTRIBUTE_FLOAT, false, NULL}, {"alpha", ATTRIBUTE_FLOAT, false, "1.0"}, {"beta", ATTRIBUTE_FLOAT, false, "1.0"}, {"transA", ATTRIBUTE_INT, false, "0"}, {"transB", ATTRIBUTE_INT, false, "0"}, {0}};
-static const AttributeSchema attributes_203[] = {{"alpha", ATTRIBUTE_FLOAT, false, "1.0"}, {"transA", ATTRIBUTE_INT, false, "0"}, {"transB", ATTRIBUTE_INT, false, "0"}, {"transBatchA", ATTRIBUTE_INT, false, "0"}, {"transBatchB", ATTRIBUTE_INT, false, "0"}, {0}};
-static const Parameter parameters_204[] = {{"X", REQUIRED, 0}, {"W", REQUIRED, 0}, {"R", REQUIRED, 0}, {"B", OPTIONAL, 0}, {"sequence_lens", OPTIONAL, 1}, {"initial_h", OPTIONAL, 0}, {0}};
-static const Parameter parameters_205[] = {{"Y", OPTIONAL, 0}, {"Y_h", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_206[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, NULL}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "foward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {"output_sequence", ATTRIBUTE_INT, false, "0"}, {0}};
-static const Parameter parameters_207[] = {{"Y", OPTIONAL, 0}, {"Y_h", OPTIONAL, 0}, {0}};
-static const AttributeSchema attributes_208[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, NULL}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "forward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {"linear_before_reset", ATTRIBUTE_INT, false, "0"}, {"output_sequence", ATTRIBUTE_INT, false, "0"}, {0}};
-static const AttributeSchema attributes_209[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, NULL}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "forward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {"linear_before_reset", ATTRIBUTE_INT, false, "0"}, {0}};
-static const AttributeSchema attributes_210[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, NULL}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "forward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {"layout", ATTRIBUTE_INT, false, "0"}, {"linear_before_reset", ATTRIBUTE_INT, false, "0"}, {0}};
-static const Parameter parameters_211[] = {{"data", REQUIRED, 0}, {"indices", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_212[] = {{"axis", ATTRIBUTE_INT, false, "0"}, {0}};
-static const TypeSet types_213 = {{0x600004, 0, 0, 0, 0}};
-static const Parameter parameters_214[] = {{"data", REQUIRED, 0}, {"indices", REQUIRED, 1}, {"scales", REQUIRED, 2}, {"zero_points", OPTIONAL, 0}, {0}};
-static const Parameter parameters_215[] = {{"output", REQUIRED, 2}, {0}};
-static const AttributeSchema attributes_216[] = {{"bits", ATTRIBUTE_INT, false, "4"}, {"block_size", ATTRIBUTE_INT, false, "128"}, {"gather_axis", ATTRIBUTE_INT, false, "0"}, {"quantize_axis", ATTRIBUTE_INT, false, "1"}, {0}};
-static const AttributeSchema attributes_217[] = {{"batch_dims", ATTRIBUTE_INT, false, "0"}, {0}};
-static const AttributeSchema attributes_218[] = {{"approximate", ATTRIBUTE_STRING, false, "none"}, {0}};
-static const Parameter parameters_219[] = {{"A", REQUIRED, 0}, {"B", REQUIRED, 0}, {"C", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_220[] = {{"alpha", ATTRIBUTE_FLOAT, false, "1.0"}, {"beta", ATTRIBUTE_FLOAT, false, "1.0"}, {"broadcast", ATTRIBUTE_INT, false, "0"}, {"transA", ATTRIBUTE_INT, false, "0"}, {"transB", ATTRIBUTE_INT, false, "0"}, {0}};
-static const AttributeSchema attributes_221[] = {{"alpha", ATTRIBUTE_FLOAT, false, "1.0"}, {"beta", ATTRIBUTE_FLOAT, false, "1.0"}, {"transA", ATTRIBUTE_INT, false, "0"}, {"transB", ATTRIBUTE_INT, false, "0"}, {0}};
-static const AttributeSchema attributes_222[] = {{"p", ATTRIBUTE_FLOAT, false, "2.0"}, {0}};
-static const AttributeSchema attributes_223[] = {{"p", ATTRIBUTE_INT, false, "2"}, {0}};
-static const Parameter parameters_224[] = {{"Inputs", REPEATED_MIXED, 0}, {0}};
-static const Parameter parameters_225[] = {{"Outputs", REPEATED_MIXED, 1}, {0}};
-static const AttributeSchema attributes_226[] = {{"xs", ATTRIBUTE_STRINGS, true, NULL}, {"y", ATTRIBUTE_STRING, true, NULL}, {"zs", ATTRIBUTE_STRINGS, false, NULL}, {0}};
-static const Parameter parameters_227[] = {{"X", REQUIRED, 0}, {"grid", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_228[] = {{"align_corners", ATTRIBUTE_INT, false, "0"}, {"mode", ATTRIBUTE_STRING, false, "bilinear"}, {"padding_mode", ATTRIBUTE_STRING, false, "zeros"}, {0}};
-static const AttributeSchema attributes_229[] = {{"align_corners", ATTRIBUTE_INT, false, "0"}, {"mode", ATTRIBUTE_STRING, false, "linear"}, {"padding_mode", ATTRIBUTE_STRING, false, "zeros"}, {0}};
-static const Parameter parameters_230[] = {{"X", REQUIRED, 0}, {"scale", REQUIRED, 0}, {"bias", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_231[] = {{"epsilon", ATTRIBUTE_FLOAT, false, "9.999999747378752e-06"}, {"num_groups", ATTRIBUTE_INT, true, NULL}, {0}};
-static const AttributeSchema attributes_232[] = {{"epsilon", ATTRIBUTE_FLOAT, false, "9.999999747378752e-06"}, {"num_groups", ATTRIBUTE_INT, true, NULL}, {"stash_type", ATTRIBUTE_INT, false, "1"}, {0}};
-static const TypeSet types_233 = {{0x3040e, 0, 0, 0, 0}};
-static const Parameter parameters_234[] = {{"query", REQUIRED, 0}, {"key", OPTIONAL, 0}, {"value", OPTIONAL, 0}, {"past_key", OPTIONAL, 1}, {"past_value", OPTIONAL, 1}, {"seqlens_k", REQUIRED, 2}, {"total_sequence_length", REQUIRED, 2}, {"cos_cache", OPTIONAL, 0}, {"sin_cache", OPTIONAL, 0}, {"position_ids", OPTIONAL, 3}, {"attention_bias", OPTIONAL, 0}, {"head_sink", OPTIONAL, 0}, {"k_scale", OPTIONAL, 4}, {"v_scale", OPTIONAL, 4}, {0}};
-static const Parameter parameters_235[] = {{"output", REQUIRED, 0}, {"present_key", REQUIRED, 1}, {"present_value", REQUIRED, 1}, {"output_qk", OPTIONAL, 0}, {0}};
-static const AttributeSchema attributes_236[] = {{"do_rotary", ATTRIBUTE_INT, false, NULL}, {"k_quant_type", ATTRIBUTE_STRING, false, "NONE"}, {"kv_cache_bit_width", ATTRIBUTE_INT, false, NULL}, {"kv_num_heads", ATTRIBUTE_INT, true, NULL}, {"local_window_size", ATTRIBUTE_INT, false, "-1"}, {"num_heads", ATTRIBUTE_INT, true, NULL}, {"qk_output", ATTRIBUTE_INT, false, "0"}, {"rotary_interleaved", ATTRIBUTE_INT, false, NULL}, {"scale", ATTRIBUTE_FLOAT, false, NULL}, {"smooth_softmax", ATTRIBUTE_INT, false, "-1"}, {"softcap", ATTRIBUTE_FLOAT, false, NULL}, {"v_quant_type", ATTRIBUTE_STRING, false, "NONE"}, {0}};
-static const AttributeSchema attributes_237[] = {{"alpha", ATTRIBUTE_FLOAT, false, "0.20000000298023224"}, {"beta", ATTRIBUTE_FLOAT, false, "0.5"}, {"consumed_inputs", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const AttributeSchema attributes_238[] = {{"alpha", ATTRIBUTE_FLOAT, false, "0.20000000298023224"}, {"beta", ATTRIBUTE_FLOAT, false, "0.5"}, {0}};
-static const AttributeSchema attributes_239[] = {{"axis", ATTRIBUTE_INT, false, "-1"}, {0}};
-static const TypeSet types_240 = {{0x1fffe, 0xfffe, 0, 0, 0}};
-static const TypeSet types_241 = {{0x1fffe, 0xfffe, 0xfffe, 0xfffe, 0}};
-static const TypeSet types_242 = {{0x1ffffe, 0xfffe, 0xfffe, 0xfffe, 0}};
-static const TypeSet types_243 = {{0x7ffffe, 0xfffe, 0xfffe, 0xfffe, 0}};
-static const TypeSet types_244 = {{0xfffffe, 0xfffe, 0xfffe, 0xfffe, 0}};
-static const TypeSet types_245 = {{0x1fffffe, 0xfffe, 0xfffe, 0xfffe, 0}};
-static const TypeSet types_246 = {{0x7fffffe, 0xfffe, 0xfffe, 0xfffe, 0}};
-static const Parameter parameters_247[] = {{"cond", REQUIRED, 0}, {0}};
-static const Parameter parameters_248[] = {{"outputs", REPEATED_MIXED, 1}, {0}};
-static const AttributeSchema attributes_249[] = {{"else_branch", ATTRIBUTE_GRAPH, true, NULL}, {"then_branch", ATTRIBUTE_GRAPH, true, NULL}, {0}};
-static const TypeSet types_250 = {{0xfffe, 0xfffe, 0, 0, 0}};
-static const TypeSet types_251 = {{0x1fffe, 0x1fffe, 0x1fffe, 0x1fffe, 0}};
-static const TypeSet types_252 = {{0x1ffffe, 0x1ffffe, 0x1ffffe, 0x1fffe, 0}};
-static const TypeSet types_253 = {{0x7ffffe, 0x7ffffe, 0x7ffffe, 0x1fffe, 0}};
-static const TypeSet types_254 = {{0xfffffe, 0xfffffe, 0xfffffe, 0x1fffe, 0}};
-static const TypeSet types_255 = {{0x1fffffe, 0x1fffffe, 0x1fffffe, 0x1fffe, 0}};
-static const TypeSet types_256 = {{0x7fffffe, 0x7fffffe, 0x7fffffe, 0x1fffe, 0}};
-static const Parameter parameters_257[] = {{"encoded_stream", REQUIRED, 0}, {0}};
-static const Parameter parameters_258[] = {{"image", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_259[] = {{"pixel_format", ATTRIBUTE_STRING, false, "RGB"}, {0}};
-static const AttributeSchema attributes_260[] = {{"bias", ATTRIBUTE_FLOATS, false, NULL}, {"scale", ATTRIBUTE_FLOAT, false, "1.0"}, {0}};
-static const AttributeSchema attributes_261[] = {{"imputed_value_floats", ATTRIBUTE_FLOATS, false, NULL}, {"imputed_value_int64s", ATTRIBUTE_INTS, false, NULL}, {"replaced_value_float", ATTRIBUTE_FLOAT, false, "0.0"}, {"replaced_value_int64", ATTRIBUTE_INT, false, "0"}, {0}};
-static const Parameter parameters_262[] = {{"input", REQUIRED, 0}, {"scale", REQUIRED, 0}, {"B", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_263[] = {{"consumed_inputs", ATTRIBUTE_INTS, false, NULL}, {"epsilon", ATTRIBUTE_FLOAT, false, "9.999999747378752e-06"}, {0}};
-static const AttributeSchema attributes_264[] = {{"epsilon", ATTRIBUTE_FLOAT, false, "9.999999747378752e-06"}, {0}};
-static const AttributeSchema attributes_265[] = {{"detect_negative", ATTRIBUTE_INT, false, "1"}, {"detect_positive", ATTRIBUTE_INT, false, "1"}, {0}};
-static const AttributeSchema attributes_266[] = {{"alpha", ATTRIBUTE_FLOAT, false, "9.999999747378752e-05"}, {"beta", ATTRIBUTE_FLOAT, false, "0.75"}, {"bias", ATTRIBUTE_FLOAT, false, "1.0"}, {"size", ATTRIBUTE_INT, true, NULL}, {0}};
-static const Parameter parameters_267[] = {{"X", REQUIRED, 0}, {"W", REQUIRED, 0}, {"R", REQUIRED, 0}, {"B", OPTIONAL, 0}, {"sequence_lens", OPTIONAL, 1}, {"initial_h", OPTIONAL, 0}, {"initial_c", OPTIONAL, 0}, {"P", OPTIONAL, 0}, {0}};
-static const AttributeSchema attributes_268[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, NULL}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "forward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {"input_forget", ATTRIBUTE_INT, false, "0"}, {"output_sequence", ATTRIBUTE_INT, false, "0"}, {0}};
-static const AttributeSchema attributes_269[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, NULL}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "forward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {"input_forget", ATTRIBUTE_INT, false, "0"}, {"layout", ATTRIBUTE_INT, false, "0"}, {0}};
-static const AttributeSchema attributes_270[] = {{"classes_strings", ATTRIBUTE_STRINGS, false, NULL}, {"default_int64", ATTRIBUTE_INT, false, "-1"}, {"default_string", ATTRIBUTE_STRING, false, "_Unused"}, {0}};
-static const AttributeSchema attributes_271[] = {{"default_float", ATTRIBUTE_FLOAT, false, "-0.0"}, {"default_int64", ATTRIBUTE_INT, false, "-1"}, {"default_string", ATTRIBUTE_STRING, false, "_Unused"}, {"keys_floats", ATTRIBUTE_FLOATS, false, NULL}, {"keys_int64s", ATTRIBUTE_INTS, false, NULL}, {"keys_strings", ATTRIBUTE_STRINGS, false, NULL}, {"values_floats", ATTRIBUTE_FLOATS, false, NULL}, {"values_int64s", ATTRIBUTE_INTS, false, NULL}, {"values_strings", ATTRIBUTE_STRINGS, false, NULL}, {0}};
-static const TypeSet types_272 = {{0x9e2, 0, 0, 0, 0}};
-static const AttributeSchema attributes_273[] = {{"default_float", ATTRIBUTE_FLOAT, false, "-0.0"}, {"default_int64", ATTRIBUTE_INT, false, "-1"}, {"default_string", ATTRIBUTE_STRING, false, "_Unused"}, {"default_tensor", ATTRIBUTE_TENSOR, false, NULL}, {"keys_floats", ATTRIBUTE_FLOATS, false, NULL}, {"keys_int64s", ATTRIBUTE_INTS, false, NULL}, {"keys_strings", ATTRIBUTE_STRINGS, false, NULL}, {"keys_tensor", ATTRIBUTE_TENSOR, false, NULL}, {"values_floats", ATTRIBUTE_FLOATS, false, NULL}, {"values_int64s", ATTRIBUTE_INTS, false, NULL}, {"values_strings", ATTRIBUTE_STRINGS, false, NULL}, {"values_tensor", ATTRIBUTE_TENSOR, false, NULL}, {0}};
-static const Parameter parameters_274[] = {{"X", REQUIRED, 0}, {"Scale", REQUIRED, 1}, {"B", OPTIONAL, 1}, {0}};
-static const Parameter parameters_275[] = {{"Y", REQUIRED, 1}, {"Mean", OPTIONAL, 2}, {"InvStdDev", OPTIONAL, 2}, {0}};
-static const AttributeSchema attributes_276[] = {{"axis", ATTRIBUTE_INT, false, "-1"}, {"epsilon", ATTRIBUTE_FLOAT, false, "9.999999747378752e-06"}, {"stash_type", ATTRIBUTE_INT, false, "1"}, {0}};
-static const Parameter parameters_277[] = {{"X", REQUIRED, 0}, {"Scale", REQUIRED, 0}, {"B", OPTIONAL, 0}, {0}};
-static const TypeSet types_278 = {{0x10002, 0, 0, 0, 0}};
-static const Parameter parameters_279[] = {{"Y", REQUIRED, 0}, {"Mean", OPTIONAL, 1}, {"InvStdDev", OPTIONAL, 1}, {0}};
-static const AttributeSchema attributes_280[] = {{"alpha", ATTRIBUTE_FLOAT, false, "0.009999999776482582"}, {"consumed_inputs", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const AttributeSchema attributes_281[] = {{"alpha", ATTRIBUTE_FLOAT, false, "0.009999999776482582"}, {0}};
-static const Parameter parameters_282[] = {{"query", REQUIRED, 0}, {"key", REQUIRED, 0}, {"value", REQUIRED, 0}, {"past_state", OPTIONAL, 1}, {"decay", OPTIONAL, 0}, {"beta", OPTIONAL, 0}, {0}};
-static const Parameter parameters_283[] = {{"output", REQUIRED, 0}, {"present_state", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_284[] = {{"chunk_size", ATTRIBUTE_INT, false, "64"}, {"kv_num_heads", ATTRIBUTE_INT, true, NULL}, {"q_num_heads", ATTRIBUTE_INT, true, NULL}, {"scale", ATTRIBUTE_FLOAT, false, "0.0"}, {"update_rule", ATTRIBUTE_STRING, false, "gated_delta"}, {0}};
-static const Parameter parameters_285[] = {{"Y", REQUIRED, 1}, {"Z", REQUIRED, 2}, {0}};
-static const AttributeSchema attributes_286[] = {{"classlabels_ints", ATTRIBUTE_INTS, false, NULL}, {"classlabels_strings", ATTRIBUTE_STRINGS, false, NULL}, {"coefficients", ATTRIBUTE_FLOATS, true, NULL}, {"intercepts", ATTRIBUTE_FLOATS, false, NULL}, {"multi_class", ATTRIBUTE_INT, false, "0"}, {"post_transform", ATTRIBUTE_STRING, false, "NONE"}, {0}};
-static const AttributeSchema attributes_287[] = {{"coefficients", ATTRIBUTE_FLOATS, false, NULL}, {"intercepts", ATTRIBUTE_FLOATS, false, NULL}, {"post_transform", ATTRIBUTE_STRING, false, "NONE"}, {"targets", ATTRIBUTE_INT, false, "1"}, {0}};
-static const Parameter parameters_288[] = {{"M", OPTIONAL, 0}, {"cond", OPTIONAL, 1}, {"v_initial", REPEATED_MIXED, 2}, {0}};
-static const Parameter parameters_289[] = {{"v_final_and_scan_outputs", REPEATED_MIXED, 2}, {0}};
-static const AttributeSchema attributes_290[] = {{"body", ATTRIBUTE_GRAPH, true, NULL}, {0}};
-static const AttributeSchema attributes_291[] = {{"axis", ATTRIBUTE_INT, false, "-1"}, {"p", ATTRIBUTE_INT, false, "2"}, {0}};
-static const AttributeSchema attributes_292[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"kernel_shape", ATTRIBUTE_INTS, false, NULL}, {"p", ATTRIBUTE_FLOAT, false, "2.0"}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const AttributeSchema attributes_293[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"kernel_shape", ATTRIBUTE_INTS, true, NULL}, {"p", ATTRIBUTE_INT, false, "2"}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const AttributeSchema attributes_294[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"ceil_mode", ATTRIBUTE_INT, false, "0"}, {"dilations", ATTRIBUTE_INTS, false, NULL}, {"kernel_shape", ATTRIBUTE_INTS, true, NULL}, {"p", ATTRIBUTE_INT, false, "2"}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const Parameter parameters_295[] = {{"A", REQUIRED, 0}, {"B", REQUIRED, 1}, {"a_zero_point", OPTIONAL, 0}, {"b_zero_point", OPTIONAL, 1}, {0}};
-static const Parameter parameters_296[] = {{"Y", REQUIRED, 2}, {0}};
-static const Parameter parameters_297[] = {{"A", REQUIRED, 0}, {"B", REQUIRED, 1}, {"a_scale", REQUIRED, 2}, {"b_scale", REQUIRED, 2}, {"a_zero_point", OPTIONAL, 0}, {"b_zero_point", OPTIONAL, 1}, {"bias", OPTIONAL, 2}, {0}};
-static const TypeSet types_298 = {{0x10406, 0, 0, 0, 0}};
-static const Parameter parameters_299[] = {{"A", REQUIRED, 0}, {"B", REQUIRED, 1}, {"scales", REQUIRED, 0}, {"zero_points", OPTIONAL, 2}, {"g_idx", OPTIONAL, 3}, {"bias", OPTIONAL, 0}, {0}};
-static const AttributeSchema attributes_300[] = {{"K", ATTRIBUTE_INT, true, NULL}, {"N", ATTRIBUTE_INT, true, NULL}, {"accuracy_level", ATTRIBUTE_INT, false, "0"}, {"bits", ATTRIBUTE_INT, false, "4"}, {"block_size", ATTRIBUTE_INT, true, NULL}, {0}};
-static const Parameter parameters_301[] = {{"data_0", REPEATED, 0}, {0}};
-static const Parameter parameters_302[] = {{"max", REQUIRED, 0}, {0}};
-static const Parameter parameters_303[] = {{"Y", REQUIRED, 0}, {"Indices", OPTIONAL, 1}, {0}};
-static const AttributeSchema attributes_304[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"kernel_shape", ATTRIBUTE_INTS, true, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"storage_order", ATTRIBUTE_INT, false, "0"}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const AttributeSchema attributes_305[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"ceil_mode", ATTRIBUTE_INT, false, "0"}, {"dilations", ATTRIBUTE_INTS, false, NULL}, {"kernel_shape", ATTRIBUTE_INTS, true, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"storage_order", ATTRIBUTE_INT, false, "0"}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const TypeSet types_306 = {{0xc0e, 0, 0, 0, 0}};
-static const TypeSet types_307 = {{0x10c0e, 0, 0, 0, 0}};
-static const Parameter parameters_308[] = {{"X", REQUIRED, 0}, {"rois", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_309[] = {{"pooled_shape", ATTRIBUTE_INTS, true, NULL}, {"spatial_scale", ATTRIBUTE_FLOAT, false, "1.0"}, {0}};
-static const Parameter parameters_310[] = {{"X", REQUIRED, 0}, {"I", REQUIRED, 1}, {"output_shape", OPTIONAL, 1}, {0}};
-static const AttributeSchema attributes_311[] = {{"kernel_shape", ATTRIBUTE_INTS, true, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const Parameter parameters_312[] = {{"mean", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_313[] = {{"axes", ATTRIBUTE_INTS, false, "0 2 3"}, {0}};
-static const Parameter parameters_314[] = {{"num_mel_bins", REQUIRED, 0}, {"dft_length", REQUIRED, 0}, {"sample_rate", REQUIRED, 0}, {"lower_edge_hertz", REQUIRED, 1}, {"upper_edge_hertz", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_315[] = {{"output_datatype", ATTRIBUTE_INT, false, "1"}, {0}};
-static const Parameter parameters_316[] = {{"min", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_317[] = {{"fmod", ATTRIBUTE_INT, false, "0"}, {0}};
-static const AttributeSchema attributes_318[] = {{"alpha", ATTRIBUTE_FLOAT, true, NULL}, {"beta", ATTRIBUTE_FLOAT, true, NULL}, {"mode", ATTRIBUTE_STRING, true, NULL}, {"norm_coefficient", ATTRIBUTE_FLOAT, true, NULL}, {0}};
-static const Parameter parameters_319[] = {{"query", REQUIRED, 0}, {"key", OPTIONAL, 0}, {"value", OPTIONAL, 0}, {"bias", OPTIONAL, 0}, {"key_padding_mask", OPTIONAL, 1}, {"attention_bias", OPTIONAL, 0}, {"past_key", OPTIONAL, 0}, {"past_value", OPTIONAL, 0}, {"past_sequence_length", OPTIONAL, 1}, {"cache_indirection", OPTIONAL, 1}, {0}};
-static const Parameter parameters_320[] = {{"output", REQUIRED, 0}, {"present_key", OPTIONAL, 0}, {"present_value", OPTIONAL, 0}, {"qk", OPTIONAL, 2}, {0}};
-static const AttributeSchema attributes_321[] = {{"mask_filter_value", ATTRIBUTE_FLOAT, false, NULL}, {"num_heads", ATTRIBUTE_INT, true, NULL}, {"scale", ATTRIBUTE_FLOAT, false, NULL}, {"unidirectional", ATTRIBUTE_INT, false, "0"}, {0}};
-static const AttributeSchema attributes_322[] = {{"dtype", ATTRIBUTE_INT, false, "6"}, {"sample_size", ATTRIBUTE_INT, false, "1"}, {"seed", ATTRIBUTE_FLOAT, false, NULL}, {0}};
-static const TypeSet types_323 = {{0xcea, 0, 0, 0, 0}};
-static const TypeSet types_324 = {{0x10cea, 0, 0, 0, 0}};
-static const Parameter parameters_325[] = {{"input", REQUIRED, 0}, {"target", REQUIRED, 1}, {"weight", OPTIONAL, 0}, {0}};
-static const Parameter parameters_326[] = {{"loss", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_327[] = {{"ignore_index", ATTRIBUTE_INT, false, NULL}, {"reduction", ATTRIBUTE_STRING, false, "mean"}, {0}};
-static const AttributeSchema attributes_328[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"ceil_mode", ATTRIBUTE_INT, false, "0"}, {"dilations", ATTRIBUTE_INTS, false, NULL}, {"kernel_shape", ATTRIBUTE_INTS, true, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const Parameter parameters_329[] = {{"boxes", REQUIRED, 0}, {"scores", REQUIRED, 0}, {"max_output_boxes_per_class", OPTIONAL, 1}, {"iou_threshold", OPTIONAL, 0}, {"score_threshold", OPTIONAL, 0}, {0}};
-static const Parameter parameters_330[] = {{"selected_indices", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_331[] = {{"center_point_box", ATTRIBUTE_INT, false, "0"}, {0}};
-static const AttributeSchema attributes_332[] = {{"norm", ATTRIBUTE_STRING, false, "MAX"}, {0}};
-static const Parameter parameters_333[] = {{"indices", REQUIRED, 0}, {"depth", REQUIRED, 1}, {"values", REQUIRED, 2}, {0}};
-static const AttributeSchema attributes_334[] = {{"cats_int64s", ATTRIBUTE_INTS, false, NULL}, {"cats_strings", ATTRIBUTE_STRINGS, false, NULL}, {"zeros", ATTRIBUTE_INT, false, "1"}, {0}};
-static const Parameter parameters_335[] = {{"input", OPTIONAL, 0}, {0}};
-static const TypeSet types_336 = {{0, 0, 0xfffe, 0xfffe, 0}};
-static const AttributeSchema attributes_337[] = {{"type", ATTRIBUTE_TYPE, false, NULL}, {0}};
-static const TypeSet types_338 = {{0xfffe, 0xfffe, 0xfffe, 0xfffe, 0}};
-static const Parameter parameters_339[] = {{"X", REQUIRED, 0}, {"slope", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_340[] = {{"mode", ATTRIBUTE_STRING, false, "constant"}, {"paddings", ATTRIBUTE_INTS, true, NULL}, {"value", ATTRIBUTE_FLOAT, false, "0.0"}, {0}};
-static const AttributeSchema attributes_341[] = {{"mode", ATTRIBUTE_STRING, false, "constant"}, {"pads", ATTRIBUTE_INTS, true, NULL}, {"value", ATTRIBUTE_FLOAT, false, "0.0"}, {0}};
-static const Parameter parameters_342[] = {{"data", REQUIRED, 0}, {"pads", REQUIRED, 1}, {"constant_value", OPTIONAL, 0}, {0}};
-static const AttributeSchema attributes_343[] = {{"mode", ATTRIBUTE_STRING, false, "constant"}, {0}};
-static const Parameter parameters_344[] = {{"data", REQUIRED, 0}, {"pads", REQUIRED, 1}, {"constant_value", OPTIONAL, 0}, {"axes", OPTIONAL, 2}, {0}};
-static const AttributeSchema attributes_345[] = {{"alpha", ATTRIBUTE_FLOAT, false, NULL}, {"beta", ATTRIBUTE_FLOAT, false, NULL}, {0}};
-static const TypeSet types_346 = {{0xcc2, 0, 0, 0, 0}};
-static const TypeSet types_347 = {{0x10cc2, 0, 0, 0, 0}};
-static const Parameter parameters_348[] = {{"input", REQUIRED, 0}, {"weight", REQUIRED, 1}, {"bias", REQUIRED, 2}, {"input_scale", REQUIRED, 2}, {"weight_scale", REQUIRED, 2}, {"mask_index", OPTIONAL, 3}, {"input_zero_point", OPTIONAL, 0}, {"weight_zero_point", OPTIONAL, 1}, {"past", OPTIONAL, 2}, {0}};
-static const Parameter parameters_349[] = {{"output", REQUIRED, 2}, {"present", OPTIONAL, 2}, {0}};
-static const AttributeSchema attributes_350[] = {{"do_rotary", ATTRIBUTE_INT, false, NULL}, {"mask_filter_value", ATTRIBUTE_FLOAT, false, NULL}, {"num_heads", ATTRIBUTE_INT, true, NULL}, {"past_present_share_buffer", ATTRIBUTE_INT, false, NULL}, {"scale", ATTRIBUTE_FLOAT, false, NULL}, {"unidirectional", ATTRIBUTE_INT, false, "0"}, {0}};
-static const Parameter parameters_351[] = {{"A", REQUIRED, 0}, {"a_scale", REQUIRED, 1}, {"a_zero_point", REQUIRED, 0}, {"B", REQUIRED, 2}, {"b_scale", REQUIRED, 1}, {"b_zero_point", REQUIRED, 2}, {"C", OPTIONAL, 3}, {"y_scale", OPTIONAL, 1}, {"y_zero_point", OPTIONAL, 4}, {0}};
-static const TypeSet types_352 = {{0xe, 0, 0, 0, 0}};
-static const Parameter parameters_353[] = {{"Y", REQUIRED, 5}, {0}};
-static const AttributeSchema attributes_354[] = {{"alpha", ATTRIBUTE_FLOAT, false, "1.0"}, {"transA", ATTRIBUTE_INT, false, "0"}, {"transB", ATTRIBUTE_INT, false, "0"}, {0}};
-static const Parameter parameters_355[] = {{"A", REQUIRED, 0}, {"A_scale", REQUIRED, 1}, {"A_zero_point", OPTIONAL, 0}, {"B", REQUIRED, 0}, {"B_scale", REQUIRED, 1}, {"B_zero_point", OPTIONAL, 0}, {"C_scale", REQUIRED, 1}, {"C_zero_point", OPTIONAL, 0}, {0}};
-static const Parameter parameters_356[] = {{"X", REQUIRED, 0}, {"x_scale", REQUIRED, 1}, {"x_zero_point", OPTIONAL, 0}, {"y_scale", REQUIRED, 1}, {"y_zero_point", OPTIONAL, 0}, {0}};
-static const AttributeSchema attributes_357[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"ceil_mode", ATTRIBUTE_INT, false, "0"}, {"channels_last", ATTRIBUTE_INT, false, "0"}, {"count_include_pad", ATTRIBUTE_INT, false, "0"}, {"kernel_shape", ATTRIBUTE_INTS, true, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const Parameter parameters_358[] = {{"Y_scale", REQUIRED, 0}, {"Y_zero_point", REQUIRED, 1}, {"inputs", REPEATED_MIXED, 2}, {0}};
-static const Parameter parameters_359[] = {{"x", REQUIRED, 0}, {"x_scale", REQUIRED, 1}, {"x_zero_point", REQUIRED, 0}, {"w", REQUIRED, 2}, {"w_scale", REQUIRED, 1}, {"w_zero_point", REQUIRED, 2}, {"y_scale", REQUIRED, 1}, {"y_zero_point", REQUIRED, 3}, {"B", OPTIONAL, 4}, {0}};
-static const Parameter parameters_360[] = {{"y", REQUIRED, 3}, {0}};
-static const AttributeSchema attributes_361[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"channels_last", ATTRIBUTE_INT, false, "0"}, {"dilations", ATTRIBUTE_INTS, false, NULL}, {"group", ATTRIBUTE_INT, false, "1"}, {"kernel_shape", ATTRIBUTE_INTS, false, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const Parameter parameters_362[] = {{"X", REQUIRED, 0}, {"x_scale", REQUIRED, 1}, {"x_zero_point", REQUIRED, 0}, {"y_scale", REQUIRED, 1}, {"y_zero_point", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_363[] = {{"channels_last", ATTRIBUTE_INT, false, "0"}, {0}};
-static const Parameter parameters_364[] = {{"X", REQUIRED, 0}, {"X_scale", REQUIRED, 1}, {"X_zero_point", OPTIONAL, 0}, {"Y_scale", REQUIRED, 1}, {"Y_zero_point", OPTIONAL, 0}, {0}};
-static const Parameter parameters_365[] = {{"a", REQUIRED, 0}, {"a_scale", REQUIRED, 1}, {"a_zero_point", REQUIRED, 0}, {"b", REQUIRED, 2}, {"b_scale", REQUIRED, 1}, {"b_zero_point", REQUIRED, 2}, {"y_scale", REQUIRED, 1}, {"y_zero_point", REQUIRED, 3}, {0}};
-static const TypeSet types_366 = {{0x1e000c, 0, 0, 0, 0}};
-static const Parameter parameters_367[] = {{"data", REQUIRED, 0}, {"data_scale", REQUIRED, 1}, {"data_zero_point", OPTIONAL, 0}, {"reduced_scale", REQUIRED, 1}, {"reduced_zero_point", OPTIONAL, 0}, {0}};
-static const Parameter parameters_368[] = {{"reduced", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_369[] = {{"axes", ATTRIBUTE_INTS, true, NULL}, {"keepdims", ATTRIBUTE_INT, true, NULL}, {0}};
-static const Parameter parameters_370[] = {{"X", REQUIRED, 0}, {"X_scale", REQUIRED, 1}, {"x_zero_point", OPTIONAL, 0}, {"y_scale", REQUIRED, 1}, {"y_zero_point", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_371[] = {{"axis", ATTRIBUTE_INT, false, "-1"}, {"opset", ATTRIBUTE_INT, true, NULL}, {0}};
-static const Parameter parameters_372[] = {{"condition", REQUIRED, 0}, {"X", REQUIRED, 1}, {"x_scale", REQUIRED, 2}, {"x_zero_point", REQUIRED, 1}, {"Y", REQUIRED, 1}, {"y_scale", REQUIRED, 2}, {"y_zero_point", REQUIRED, 1}, {"z_scale", REQUIRED, 2}, {"z_zero_point", REQUIRED, 1}, {0}};
-static const Parameter parameters_373[] = {{"Z", REQUIRED, 1}, {0}};
-static const TypeSet types_374 = {{0x42, 0, 0, 0, 0}};
-static const Parameter parameters_375[] = {{"x", REQUIRED, 0}, {"y_scale", REQUIRED, 1}, {"y_zero_point", OPTIONAL, 2}, {0}};
-static const TypeSet types_376 = {{0x10442, 0, 0, 0, 0}};
-static const Parameter parameters_377[] = {{"x", REQUIRED, 0}, {"y_scale", REQUIRED, 0}, {"y_zero_point", OPTIONAL, 1}, {0}};
-static const AttributeSchema attributes_378[] = {{"axis", ATTRIBUTE_INT, false, "1"}, {"saturate", ATTRIBUTE_INT, false, "1"}, {0}};
-static const TypeSet types_379 = {{0x7e003c, 0, 0, 0, 0}};
-static const AttributeSchema attributes_380[] = {{"axis", ATTRIBUTE_INT, false, "1"}, {"block_size", ATTRIBUTE_INT, false, "0"}, {"output_dtype", ATTRIBUTE_INT, false, "0"}, {"saturate", ATTRIBUTE_INT, false, "1"}, {0}};
-static const TypeSet types_381 = {{0xfe003c, 0, 0, 0, 0}};
-static const AttributeSchema attributes_382[] = {{"axis", ATTRIBUTE_INT, false, "1"}, {"block_size", ATTRIBUTE_INT, false, "0"}, {"output_dtype", ATTRIBUTE_INT, false, "0"}, {"precision", ATTRIBUTE_INT, false, "0"}, {"saturate", ATTRIBUTE_INT, false, "1"}, {0}};
-static const TypeSet types_383 = {{0x1010442, 0, 0, 0, 0}};
-static const TypeSet types_384 = {{0x6fe003c, 0, 0, 0, 0}};
-static const TypeSet types_385 = {{0x60003c, 0, 0, 0, 0}};
-static const AttributeSchema attributes_386[] = {{"alpha", ATTRIBUTE_FLOAT, false, "1.7020000219345093"}, {0}};
-static const Parameter parameters_387[] = {{"X", REQUIRED, 0}, {"scale", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_388[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, "Tanh Tanh"}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "forward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {"output_sequence", ATTRIBUTE_INT, false, "0"}, {0}};
-static const AttributeSchema attributes_389[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, "Tanh Tanh"}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "forward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {0}};
-static const AttributeSchema attributes_390[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, "Tanh Tanh"}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "forward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {"layout", ATTRIBUTE_INT, false, "0"}, {0}};
-static const AttributeSchema attributes_391[] = {{"dtype", ATTRIBUTE_INT, false, "1"}, {"mean", ATTRIBUTE_FLOAT, false, "0.0"}, {"scale", ATTRIBUTE_FLOAT, false, "1.0"}, {"seed", ATTRIBUTE_FLOAT, false, NULL}, {"shape", ATTRIBUTE_INTS, true, NULL}, {0}};
-static const AttributeSchema attributes_392[] = {{"dtype", ATTRIBUTE_INT, false, NULL}, {"mean", ATTRIBUTE_FLOAT, false, "0.0"}, {"scale", ATTRIBUTE_FLOAT, false, "1.0"}, {"seed", ATTRIBUTE_FLOAT, false, NULL}, {0}};
-static const AttributeSchema attributes_393[] = {{"dtype", ATTRIBUTE_INT, false, "1"}, {"high", ATTRIBUTE_FLOAT, false, "1.0"}, {"low", ATTRIBUTE_FLOAT, false, "0.0"}, {"seed", ATTRIBUTE_FLOAT, false, NULL}, {"shape", ATTRIBUTE_INTS, true, NULL}, {0}};
-static const AttributeSchema attributes_394[] = {{"dtype", ATTRIBUTE_INT, false, NULL}, {"high", ATTRIBUTE_FLOAT, false, "1.0"}, {"low", ATTRIBUTE_FLOAT, false, "0.0"}, {"seed", ATTRIBUTE_FLOAT, false, NULL}, {0}};
-static const TypeSet types_395 = {{0x8e2, 0, 0, 0, 0}};
-static const Parameter parameters_396[] = {{"start", REQUIRED, 0}, {"limit", REQUIRED, 0}, {"delta", REQUIRED, 0}, {0}};
-static const TypeSet types_397 = {{0x10ce2, 0, 0, 0, 0}};
-static const AttributeSchema attributes_398[] = {{"stash_type", ATTRIBUTE_INT, false, "1"}, {0}};
-static const AttributeSchema attributes_399[] = {{"axes", ATTRIBUTE_INTS, false, NULL}, {"keepdims", ATTRIBUTE_INT, false, "1"}, {0}};
-static const Parameter parameters_400[] = {{"data", REQUIRED, 0}, {"axes", OPTIONAL, 1}, {0}};
-static const AttributeSchema attributes_401[] = {{"keepdims", ATTRIBUTE_INT, false, "1"}, {"noop_with_empty_axes", ATTRIBUTE_INT, false, "0"}, {0}};
-static const TypeSet types_402 = {{0x3cce, 0, 0, 0, 0}};
-static const TypeSet types_403 = {{0x13cce, 0, 0, 0, 0}};
-static const TypeSet types_404 = {{0x13ece, 0, 0, 0, 0}};
-static const TypeSet types_405 = {{0x100, 0, 0, 0, 0}};
-static const AttributeSchema attributes_406[] = {{"pattern", ATTRIBUTE_STRING, false, NULL}, {0}};
-static const Parameter parameters_407[] = {{"reshaped", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_408[] = {{"consumed_inputs", ATTRIBUTE_INTS, false, NULL}, {"shape", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const Parameter parameters_409[] = {{"data", REQUIRED, 0}, {"shape", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_410[] = {{"allowzero", ATTRIBUTE_INT, false, "0"}, {0}};
-static const Parameter parameters_411[] = {{"X", REQUIRED, 0}, {"scales", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_412[] = {{"mode", ATTRIBUTE_STRING, false, "nearest"}, {0}};
-static const Parameter parameters_413[] = {{"X", REQUIRED, 0}, {"roi", REQUIRED, 1}, {"scales", REQUIRED, 2}, {"sizes", OPTIONAL, 3}, {0}};
-static const AttributeSchema attributes_414[] = {{"coordinate_transformation_mode", ATTRIBUTE_STRING, false, "half_pixel"}, {"cubic_coeff_a", ATTRIBUTE_FLOAT, false, "-0.75"}, {"exclude_outside", ATTRIBUTE_INT, false, "0"}, {"extrapolation_value", ATTRIBUTE_FLOAT, false, "0.0"}, {"mode", ATTRIBUTE_STRING, false, "nearest"}, {"nearest_mode", ATTRIBUTE_STRING, false, "round_prefer_floor"}, {0}};
-static const Parameter parameters_415[] = {{"X", REQUIRED, 0}, {"roi", OPTIONAL, 1}, {"scales", OPTIONAL, 2}, {"sizes", OPTIONAL, 3}, {0}};
-static const AttributeSchema attributes_416[] = {{"antialias", ATTRIBUTE_INT, false, "0"}, {"axes", ATTRIBUTE_INTS, false, NULL}, {"coordinate_transformation_mode", ATTRIBUTE_STRING, false, "half_pixel"}, {"cubic_coeff_a", ATTRIBUTE_FLOAT, false, "-0.75"}, {"exclude_outside", ATTRIBUTE_INT, false, "0"}, {"extrapolation_value", ATTRIBUTE_FLOAT, false, "0.0"}, {"keep_aspect_ratio_policy", ATTRIBUTE_STRING, false, "stretch"}, {"mode", ATTRIBUTE_STRING, false, "nearest"}, {"nearest_mode", ATTRIBUTE_STRING, false, "round_prefer_floor"}, {0}};
-static const Parameter parameters_417[] = {{"input", REQUIRED, 0}, {"sequence_lens", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_418[] = {{"batch_axis", ATTRIBUTE_INT, false, "1"}, {"time_axis", ATTRIBUTE_INT, false, "0"}, {0}};
-static const Parameter parameters_419[] = {{"X", REQUIRED, 0}, {"rois", REQUIRED, 0}, {"batch_indices", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_420[] = {{"mode", ATTRIBUTE_STRING, false, "avg"}, {"output_height", ATTRIBUTE_INT, false, "1"}, {"output_width", ATTRIBUTE_INT, false, "1"}, {"sampling_ratio", ATTRIBUTE_INT, false, "0"}, {"spatial_scale", ATTRIBUTE_FLOAT, false, "1.0"}, {0}};
-static const AttributeSchema attributes_421[] = {{"coordinate_transformation_mode", ATTRIBUTE_STRING, false, "half_pixel"}, {"mode", ATTRIBUTE_STRING, false, "avg"}, {"output_height", ATTRIBUTE_INT, false, "1"}, {"output_width", ATTRIBUTE_INT, false, "1"}, {"sampling_ratio", ATTRIBUTE_INT, false, "0"}, {"spatial_scale", ATTRIBUTE_FLOAT, false, "1.0"}, {0}};
-static const Parameter parameters_422[] = {{"X", REQUIRED, 0}, {"cos_cache", REQUIRED, 0}, {"sin_cache", REQUIRED, 0}, {"position_ids", OPTIONAL, 1}, {0}};
-static const AttributeSchema attributes_423[] = {{"interleaved", ATTRIBUTE_INT, false, "0"}, {"num_heads", ATTRIBUTE_INT, false, NULL}, {"rotary_embedding_dim", ATTRIBUTE_INT, false, "0"}, {0}};
-static const Parameter parameters_424[] = {{"input", REQUIRED, 0}, {"position_ids", REQUIRED, 1}, {"cos_cache", REQUIRED, 0}, {"sin_cache", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_425[] = {{"interleaved", ATTRIBUTE_INT, false, NULL}, {"is_packed_batching", ATTRIBUTE_INT, false, NULL}, {"num_heads", ATTRIBUTE_INT, false, NULL}, {"rotary_embedding_dim", ATTRIBUTE_INT, false, NULL}, {"scale", ATTRIBUTE_FLOAT, false, NULL}, {0}};
-static const Parameter parameters_426[] = {{"signal", REQUIRED, 0}, {"frame_step", REQUIRED, 1}, {"window", OPTIONAL, 0}, {"frame_length", OPTIONAL, 1}, {0}};
-static const AttributeSchema attributes_427[] = {{"onesided", ATTRIBUTE_INT, false, "1"}, {0}};
-static const AttributeSchema attributes_428[] = {{"classlabels_ints", ATTRIBUTE_INTS, false, NULL}, {"classlabels_strings", ATTRIBUTE_STRINGS, false, NULL}, {"coefficients", ATTRIBUTE_FLOATS, false, NULL}, {"kernel_params", ATTRIBUTE_FLOATS, false, NULL}, {"kernel_type", ATTRIBUTE_STRING, false, "LINEAR"}, {"post_transform", ATTRIBUTE_STRING, false, "NONE"}, {"prob_a", ATTRIBUTE_FLOATS, false, NULL}, {"prob_b", ATTRIBUTE_FLOATS, false, NULL}, {"rho", ATTRIBUTE_FLOATS, false, NULL}, {"support_vectors", ATTRIBUTE_FLOATS, false, NULL}, {"vectors_per_class", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const AttributeSchema attributes_429[] = {{"coefficients", ATTRIBUTE_FLOATS, false, NULL}, {"kernel_params", ATTRIBUTE_FLOATS, false, NULL}, {"kernel_type", ATTRIBUTE_STRING, false, "LINEAR"}, {"n_supports", ATTRIBUTE_INT, false, "0"}, {"one_class", ATTRIBUTE_INT, false, "0"}, {"post_transform", ATTRIBUTE_STRING, false, "NONE"}, {"rho", ATTRIBUTE_FLOATS, false, NULL}, {"support_vectors", ATTRIBUTE_FLOATS, false, NULL}, {0}};
-static const AttributeSchema attributes_430[] = {{"offset", ATTRIBUTE_FLOATS, false, NULL}, {"scale", ATTRIBUTE_FLOATS, false, NULL}, {0}};
-static const Parameter parameters_431[] = {{"sequence_lens", OPTIONAL, 0}, {"initial_state_and_scan_inputs", REPEATED_MIXED, 1}, {0}};
-static const Parameter parameters_432[] = {{"final_state_and_scan_outputs", REPEATED_MIXED, 1}, {0}};
-static const AttributeSchema attributes_433[] = {{"body", ATTRIBUTE_GRAPH, true, NULL}, {"directions", ATTRIBUTE_INTS, false, NULL}, {"num_scan_inputs", ATTRIBUTE_INT, true, NULL}, {0}};
-static const Parameter parameters_434[] = {{"initial_state_and_scan_inputs", REPEATED_MIXED, 0}, {0}};
-static const Parameter parameters_435[] = {{"final_state_and_scan_outputs", REPEATED_MIXED, 0}, {0}};
-static const AttributeSchema attributes_436[] = {{"body", ATTRIBUTE_GRAPH, true, NULL}, {"num_scan_inputs", ATTRIBUTE_INT, true, NULL}, {"scan_input_axes", ATTRIBUTE_INTS, false, NULL}, {"scan_input_directions", ATTRIBUTE_INTS, false, NULL}, {"scan_output_axes", ATTRIBUTE_INTS, false, NULL}, {"scan_output_directions", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const Parameter parameters_437[] = {{"data", REQUIRED, 0}, {"indices", REQUIRED, 1}, {"updates", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_438[] = {{"axis", ATTRIBUTE_INT, false, "0"}, {"reduction", ATTRIBUTE_STRING, false, "none"}, {0}};
-static const AttributeSchema attributes_439[] = {{"reduction", ATTRIBUTE_STRING, false, "none"}, {0}};
-static const AttributeSchema attributes_440[] = {{"alpha", ATTRIBUTE_FLOAT, false, "1.673200011253357"}, {"consumed_inputs", ATTRIBUTE_INTS, false, NULL}, {"gamma", ATTRIBUTE_FLOAT, false, "1.0506999492645264"}, {0}};
-static const AttributeSchema attributes_441[] = {{"alpha", ATTRIBUTE_FLOAT, false, "1.6732631921768188"}, {"gamma", ATTRIBUTE_FLOAT, false, "1.0507010221481323"}, {0}};
-static const Parameter parameters_442[] = {{"input_sequence", REQUIRED, 0}, {"position", REQUIRED, 1}, {0}};
-static const Parameter parameters_443[] = {{"tensor", REQUIRED, 2}, {0}};
-static const Parameter parameters_444[] = {{"output_sequence", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_445[] = {{"dtype", ATTRIBUTE_INT, false, NULL}, {0}};
-static const Parameter parameters_446[] = {{"input_sequence", REQUIRED, 0}, {"position", OPTIONAL, 1}, {0}};
-static const Parameter parameters_447[] = {{"output_sequence", REQUIRED, 0}, {0}};
-static const Parameter parameters_448[] = {{"input_sequence", REQUIRED, 0}, {"tensor", REQUIRED, 1}, {"position", OPTIONAL, 2}, {0}};
-static const Parameter parameters_449[] = {{"length", REQUIRED, 1}, {0}};
-static const Parameter parameters_450[] = {{"input_sequence", REQUIRED, 0}, {"additional_inputs", REPEATED_MIXED, 1}, {0}};
-static const Parameter parameters_451[] = {{"out_sequence", REPEATED_MIXED, 0}, {0}};
-static const Parameter parameters_452[] = {{"shape", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_453[] = {{"end", ATTRIBUTE_INT, false, NULL}, {"start", ATTRIBUTE_INT, false, "0"}, {0}};
-static const AttributeSchema attributes_454[] = {{"bias", ATTRIBUTE_FLOAT, false, "0.0"}, {"lambd", ATTRIBUTE_FLOAT, false, "0.5"}, {0}};
-static const Parameter parameters_455[] = {{"Y", REQUIRED, 1}, {"inv_std_var", OPTIONAL, 2}, {0}};
-static const Parameter parameters_456[] = {{"size", REQUIRED, 1}, {0}};
-static const Parameter parameters_457[] = {{"input", REQUIRED, 0}, {"skip", REQUIRED, 0}, {"gamma", REQUIRED, 0}, {"beta", OPTIONAL, 0}, {"bias", OPTIONAL, 0}, {0}};
-static const Parameter parameters_458[] = {{"output", REQUIRED, 0}, {"mean", OPTIONAL, 1}, {"inv_std_var", OPTIONAL, 1}, {"input_skip_bias_sum", OPTIONAL, 0}, {0}};
-static const AttributeSchema attributes_459[] = {{"epsilon", ATTRIBUTE_FLOAT, false, "9.999999960041972e-13"}, {0}};
-static const Parameter parameters_460[] = {{"input", REQUIRED, 0}, {"skip", REQUIRED, 0}, {"gamma", REQUIRED, 0}, {"bias", OPTIONAL, 0}, {0}};
-static const AttributeSchema attributes_461[] = {{"axes", ATTRIBUTE_INTS, false, NULL}, {"ends", ATTRIBUTE_INTS, true, NULL}, {"starts", ATTRIBUTE_INTS, true, NULL}, {0}};
-static const Parameter parameters_462[] = {{"data", REQUIRED, 0}, {"starts", REQUIRED, 1}, {"ends", REQUIRED, 1}, {"axes", OPTIONAL, 1}, {"steps", OPTIONAL, 1}, {0}};
-static const Parameter parameters_463[] = {{"scores", REQUIRED, 0}, {"labels", REQUIRED, 1}, {"weights", OPTIONAL, 0}, {0}};
-static const Parameter parameters_464[] = {{"output", REQUIRED, 0}, {"log_prob", OPTIONAL, 0}, {0}};
-static const Parameter parameters_465[] = {{"input", REQUIRED, 0}, {"split", OPTIONAL, 0}, {0}};
-static const Parameter parameters_466[] = {{"outputs...", REPEATED, 0}, {0}};
-static const AttributeSchema attributes_467[] = {{"axis", ATTRIBUTE_INT, false, NULL}, {"split", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const Parameter parameters_468[] = {{"outputs", REPEATED, 0}, {0}};
-static const AttributeSchema attributes_469[] = {{"axis", ATTRIBUTE_INT, false, "0"}, {"split", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const Parameter parameters_470[] = {{"input", REQUIRED, 0}, {"split", OPTIONAL, 1}, {0}};
-static const AttributeSchema attributes_471[] = {{"axis", ATTRIBUTE_INT, false, "0"}, {"num_outputs", ATTRIBUTE_INT, false, NULL}, {0}};
-static const Parameter parameters_472[] = {{"output_sequence", REQUIRED, 2}, {0}};
-static const TypeSet types_473 = {{0, 0x1fffe, 0, 0, 0}};
-static const Parameter parameters_474[] = {{"squeezed", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_475[] = {{"case_change_action", ATTRIBUTE_STRING, false, "NONE"}, {"is_case_sensitive", ATTRIBUTE_INT, false, "0"}, {"locale", ATTRIBUTE_STRING, false, NULL}, {"stopwords", ATTRIBUTE_STRINGS, false, NULL}, {0}};
-static const AttributeSchema attributes_476[] = {{"delimiter", ATTRIBUTE_STRING, false, NULL}, {"maxsplit", ATTRIBUTE_INT, false, NULL}, {0}};
-static const Parameter parameters_477[] = {{"sum", REQUIRED, 0}, {0}};
-static const Parameter parameters_478[] = {{"past_cache", REQUIRED, 0}, {"update", REQUIRED, 0}, {"write_indices", OPTIONAL, 1}, {0}};
-static const Parameter parameters_479[] = {{"present_cache", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_480[] = {{"axis", ATTRIBUTE_INT, false, "-2"}, {"mode", ATTRIBUTE_STRING, false, "linear"}, {0}};
-static const TypeSet types_481 = {{0x1c0, 0, 0, 0, 0}};
-static const AttributeSchema attributes_482[] = {{"max_gram_length", ATTRIBUTE_INT, true, NULL}, {"max_skip_count", ATTRIBUTE_INT, true, NULL}, {"min_gram_length", ATTRIBUTE_INT, true, NULL}, {"mode", ATTRIBUTE_STRING, true, NULL}, {"ngram_counts", ATTRIBUTE_INTS, true, NULL}, {"ngram_indexes", ATTRIBUTE_INTS, true, NULL}, {"pool_int64s", ATTRIBUTE_INTS, false, NULL}, {"pool_strings", ATTRIBUTE_STRINGS, false, NULL}, {"weights", ATTRIBUTE_FLOATS, false, NULL}, {0}};
-static const Parameter parameters_483[] = {{"input", REQUIRED, 0}, {"tiles", REQUIRED, 0}, {"axis", REQUIRED, 0}, {0}};
-static const Parameter parameters_484[] = {{"input", REQUIRED, 0}, {"repeats", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_485[] = {{"mark", ATTRIBUTE_INT, true, NULL}, {"mincharnum", ATTRIBUTE_INT, true, NULL}, {"pad_value", ATTRIBUTE_STRING, true, NULL}, {"separators", ATTRIBUTE_STRINGS, false, NULL}, {"tokenexp", ATTRIBUTE_STRING, false, NULL}, {0}};
-static const Parameter parameters_486[] = {{"Values", REQUIRED, 0}, {"Indices", REQUIRED, 1}, {0}};
-static const AttributeSchema attributes_487[] = {{"axis", ATTRIBUTE_INT, false, "-1"}, {"k", ATTRIBUTE_INT, true, NULL}, {0}};
-static const Parameter parameters_488[] = {{"X", REQUIRED, 0}, {"K", REQUIRED, 1}, {0}};
-static const Parameter parameters_489[] = {{"Values", REQUIRED, 0}, {"Indices", REQUIRED, 2}, {0}};
-static const AttributeSchema attributes_490[] = {{"axis", ATTRIBUTE_INT, false, "-1"}, {"largest", ATTRIBUTE_INT, false, "1"}, {"sorted", ATTRIBUTE_INT, false, "1"}, {0}};
-static const Parameter parameters_491[] = {{"transposed", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_492[] = {{"perm", ATTRIBUTE_INTS, false, NULL}, {0}};
-static const AttributeSchema attributes_493[] = {{"aggregate_function", ATTRIBUTE_INT, false, "1"}, {"leaf_targetids", ATTRIBUTE_INTS, true, NULL}, {"leaf_weights", ATTRIBUTE_TENSOR, true, NULL}, {"membership_values", ATTRIBUTE_TENSOR, false, NULL}, {"n_targets", ATTRIBUTE_INT, false, NULL}, {"nodes_falseleafs", ATTRIBUTE_INTS, true, NULL}, {"nodes_falsenodeids", ATTRIBUTE_INTS, true, NULL}, {"nodes_featureids", ATTRIBUTE_INTS, true, NULL}, {"nodes_hitrates", ATTRIBUTE_TENSOR, false, NULL}, {"nodes_missing_value_tracks_true", ATTRIBUTE_INTS, false, NULL}, {"nodes_modes", ATTRIBUTE_TENSOR, true, NULL}, {"nodes_splits", ATTRIBUTE_TENSOR, true, NULL}, {"nodes_trueleafs", ATTRIBUTE_INTS, true, NULL}, {"nodes_truenodeids", ATTRIBUTE_INTS, true, NULL}, {"post_transform", ATTRIBUTE_INT, false, "0"}, {"tree_roots", ATTRIBUTE_INTS, true, NULL}, {0}};
-static const AttributeSchema attributes_494[] = {{"base_values", ATTRIBUTE_FLOATS, false, NULL}, {"class_ids", ATTRIBUTE_INTS, false, NULL}, {"class_nodeids", ATTRIBUTE_INTS, false, NULL}, {"class_treeids", ATTRIBUTE_INTS, false, NULL}, {"class_weights", ATTRIBUTE_FLOATS, false, NULL}, {"classlabels_int64s", ATTRIBUTE_INTS, false, NULL}, {"classlabels_strings", ATTRIBUTE_STRINGS, false, NULL}, {"nodes_falsenodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_featureids", ATTRIBUTE_INTS, false, NULL}, {"nodes_hitrates", ATTRIBUTE_FLOATS, false, NULL}, {"nodes_missing_value_tracks_true", ATTRIBUTE_INTS, false, NULL}, {"nodes_modes", ATTRIBUTE_STRINGS, false, NULL}, {"nodes_nodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_treeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_truenodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_values", ATTRIBUTE_FLOATS, false, NULL}, {"post_transform", ATTRIBUTE_STRING, false, "NONE"}, {0}};
-static const AttributeSchema attributes_495[] = {{"base_values", ATTRIBUTE_FLOATS, false, NULL}, {"base_values_as_tensor", ATTRIBUTE_TENSOR, false, NULL}, {"class_ids", ATTRIBUTE_INTS, false, NULL}, {"class_nodeids", ATTRIBUTE_INTS, false, NULL}, {"class_treeids", ATTRIBUTE_INTS, false, NULL}, {"class_weights", ATTRIBUTE_FLOATS, false, NULL}, {"class_weights_as_tensor", ATTRIBUTE_TENSOR, false, NULL}, {"classlabels_int64s", ATTRIBUTE_INTS, false, NULL}, {"classlabels_strings", ATTRIBUTE_STRINGS, false, NULL}, {"nodes_falsenodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_featureids", ATTRIBUTE_INTS, false, NULL}, {"nodes_hitrates", ATTRIBUTE_FLOATS, false, NULL}, {"nodes_hitrates_as_tensor", ATTRIBUTE_TENSOR, false, NULL}, {"nodes_missing_value_tracks_true", ATTRIBUTE_INTS, false, NULL}, {"nodes_modes", ATTRIBUTE_STRINGS, false, NULL}, {"nodes_nodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_treeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_truenodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_values", ATTRIBUTE_FLOATS, false, NULL}, {"nodes_values_as_tensor", ATTRIBUTE_TENSOR, false, NULL}, {"post_transform", ATTRIBUTE_STRING, false, "NONE"}, {0}};
-static const AttributeSchema attributes_496[] = {{"aggregate_function", ATTRIBUTE_STRING, false, "SUM"}, {"base_values", ATTRIBUTE_FLOATS, false, NULL}, {"n_targets", ATTRIBUTE_INT, false, NULL}, {"nodes_falsenodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_featureids", ATTRIBUTE_INTS, false, NULL}, {"nodes_hitrates", ATTRIBUTE_FLOATS, false, NULL}, {"nodes_missing_value_tracks_true", ATTRIBUTE_INTS, false, NULL}, {"nodes_modes", ATTRIBUTE_STRINGS, false, NULL}, {"nodes_nodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_treeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_truenodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_values", ATTRIBUTE_FLOATS, false, NULL}, {"post_transform", ATTRIBUTE_STRING, false, "NONE"}, {"target_ids", ATTRIBUTE_INTS, false, NULL}, {"target_nodeids", ATTRIBUTE_INTS, false, NULL}, {"target_treeids", ATTRIBUTE_INTS, false, NULL}, {"target_weights", ATTRIBUTE_FLOATS, false, NULL}, {0}};
-static const AttributeSchema attributes_497[] = {{"aggregate_function", ATTRIBUTE_STRING, false, "SUM"}, {"base_values", ATTRIBUTE_FLOATS, false, NULL}, {"base_values_as_tensor", ATTRIBUTE_TENSOR, false, NULL}, {"n_targets", ATTRIBUTE_INT, false, NULL}, {"nodes_falsenodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_featureids", ATTRIBUTE_INTS, false, NULL}, {"nodes_hitrates", ATTRIBUTE_FLOATS, false, NULL}, {"nodes_hitrates_as_tensor", ATTRIBUTE_TENSOR, false, NULL}, {"nodes_missing_value_tracks_true", ATTRIBUTE_INTS, false, NULL}, {"nodes_modes", ATTRIBUTE_STRINGS, false, NULL}, {"nodes_nodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_treeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_truenodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_values", ATTRIBUTE_FLOATS, false, NULL}, {"nodes_values_as_tensor", ATTRIBUTE_TENSOR, false, NULL}, {"post_transform", ATTRIBUTE_STRING, false, "NONE"}, {"target_ids", ATTRIBUTE_INTS, false, NULL}, {"target_nodeids", ATTRIBUTE_INTS, false, NULL}, {"target_treeids", ATTRIBUTE_INTS, false, NULL}, {"target_weights", ATTRIBUTE_FLOATS, false, NULL}, {"target_weights_as_tensor", ATTRIBUTE_TENSOR, false, NULL}, {0}};
-static const Parameter parameters_498[] = {{"input", REQUIRED, 0}, {"k", OPTIONAL, 1}, {0}};
-static const AttributeSchema attributes_499[] = {{"upper", ATTRIBUTE_INT, false, "1"}, {0}};
-static const Parameter parameters_500[] = {{"Y", REQUIRED, 0}, {"indices", OPTIONAL, 1}, {"inverse_indices", OPTIONAL, 1}, {"counts", OPTIONAL, 1}, {0}};
-static const AttributeSchema attributes_501[] = {{"axis", ATTRIBUTE_INT, false, NULL}, {"sorted", ATTRIBUTE_INT, false, "1"}, {0}};
-static const Parameter parameters_502[] = {{"expanded", REQUIRED, 0}, {0}};
-static const AttributeSchema attributes_503[] = {{"axes", ATTRIBUTE_INTS, true, NULL}, {0}};
-static const Parameter parameters_504[] = {{"data", REQUIRED, 0}, {"axes", REQUIRED, 1}, {0}};
-static const TypeSet types_505 = {{0xec2, 0, 0, 0, 0}};
-static const AttributeSchema attributes_506[] = {{"height_scale", ATTRIBUTE_FLOAT, true, NULL}, {"mode", ATTRIBUTE_STRING, false, "nearest"}, {"width_scale", ATTRIBUTE_FLOAT, true, NULL}, {0}};
-static const AttributeSchema attributes_507[] = {{"mode", ATTRIBUTE_STRING, false, "nearest"}, {"scales", ATTRIBUTE_FLOATS, true, NULL}, {0}};
-static const Parameter parameters_508[] = {{"condition", REQUIRED, 0}, {"X", REQUIRED, 1}, {"Y", REQUIRED, 1}, {0}};
-static const TypeSet types_509 = {{0, 0, 0, 0, 0x2}};
-static const AttributeSchema attributes_510[] = {{"classlabels_int64s", ATTRIBUTE_INTS, false, NULL}, {"classlabels_strings", ATTRIBUTE_STRINGS, false, NULL}, {0}};
+static const TypeSet types_64 = {{0x2, 0, 0, 0, 0}};
+static const Parameter parameters_65[] = {{"X", REQUIRED, 0}, {"scale", REQUIRED, 0}, {0}};
+static const TypeSet types_66 = {{0x7fffefe, 0, 0, 0, 0}};
+static const AttributeSchema attributes_67[] = {{"to", ATTRIBUTE_INT, true, NULL}, {0}};
+static const TypeSet types_68 = {{0x3014, 0, 0, 0, 0}};
+static const Parameter parameters_69[] = {{"X", REQUIRED, 0}, {"Y", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_70[] = {{"direction", ATTRIBUTE_STRING, true, NULL}, {0}};
+static const TypeSet types_71 = {{0x30fc, 0, 0, 0, 0}};
+static const TypeSet types_72 = {{0xc0, 0, 0, 0, 0}};
+static const Parameter parameters_73[] = {{"size", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_74[] = {{"output_datatype", ATTRIBUTE_INT, false, "1"}, {"periodic", ATTRIBUTE_INT, false, "1"}, {0}};
+static const TypeSet types_75 = {{0x3efe, 0, 0, 0, 0}};
+static const AttributeSchema attributes_76[] = {{"to", ATTRIBUTE_STRING, true, NULL}, {0}};
+static const TypeSet types_77 = {{0x3ffe, 0, 0, 0, 0}};
+static const TypeSet types_78 = {{0x13ffe, 0, 0, 0, 0}};
+static const TypeSet types_79 = {{0x1f3ffe, 0, 0, 0, 0}};
+static const AttributeSchema attributes_80[] = {{"saturate", ATTRIBUTE_INT, false, "1"}, {"to", ATTRIBUTE_INT, true, NULL}, {0}};
+static const TypeSet types_81 = {{0x7f3ffe, 0, 0, 0, 0}};
+static const TypeSet types_82 = {{0xff3ffe, 0, 0, 0, 0}};
+static const TypeSet types_83 = {{0x1ff3ffe, 0, 0, 0, 0}};
+static const AttributeSchema attributes_84[] = {{"round_mode", ATTRIBUTE_STRING, false, "up"}, {"saturate", ATTRIBUTE_INT, false, "1"}, {"to", ATTRIBUTE_INT, true, NULL}, {0}};
+static const TypeSet types_85 = {{0x7ff3ffe, 0, 0, 0, 0}};
+static const Parameter parameters_86[] = {{"input", REQUIRED, 0}, {"target_type", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_87[] = {{"saturate", ATTRIBUTE_INT, false, "1"}, {0}};
+static const AttributeSchema attributes_88[] = {{"round_mode", ATTRIBUTE_STRING, false, "up"}, {"saturate", ATTRIBUTE_INT, false, "1"}, {0}};
+static const TypeSet types_89 = {{0, 0, 0, 0, 0x102}};
+static const TypeSet types_90 = {{0x182, 0, 0, 0, 0}};
+static const Parameter parameters_91[] = {{"Y", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_92[] = {{"cast_to", ATTRIBUTE_STRING, false, "TO_FLOAT"}, {"map_form", ATTRIBUTE_STRING, false, "DENSE"}, {"max_map", ATTRIBUTE_INT, false, "1"}, {0}};
+static const TypeSet types_93 = {{0x180, 0, 0, 0, 0}};
+static const AttributeSchema attributes_94[] = {{"cats_int64s", ATTRIBUTE_INTS, false, NULL}, {"cats_strings", ATTRIBUTE_STRINGS, false, NULL}, {"default_int64", ATTRIBUTE_INT, false, "-1"}, {"default_string", ATTRIBUTE_STRING, false, "_Unused"}, {0}};
+static const Parameter parameters_95[] = {{"input", REQUIRED, 0}, {"weight", REQUIRED, 0}, {"bias", OPTIONAL, 0}, {"past_state", OPTIONAL, 0}, {0}};
+static const Parameter parameters_96[] = {{"output", REQUIRED, 0}, {"present_state", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_97[] = {{"activation", ATTRIBUTE_STRING, false, "none"}, {0}};
+static const AttributeSchema attributes_98[] = {{"alpha", ATTRIBUTE_FLOAT, false, "1.0"}, {0}};
+static const TypeSet types_99 = {{0x1fffe, 0, 0, 0, 0}};
+static const Parameter parameters_100[] = {{"input_data", REQUIRED, 0}, {"shape", REQUIRED, 1}, {0}};
+static const Parameter parameters_101[] = {{"output_data", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_102[] = {{"axes", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const AttributeSchema attributes_103[] = {{"consumed_inputs", ATTRIBUTE_INTS, false, NULL}, {"max", ATTRIBUTE_FLOAT, false, NULL}, {"min", ATTRIBUTE_FLOAT, false, NULL}, {0}};
+static const AttributeSchema attributes_104[] = {{"max", ATTRIBUTE_FLOAT, false, "3.4028234663852886e+38"}, {"min", ATTRIBUTE_FLOAT, false, "-3.4028234663852886e+38"}, {0}};
+static const Parameter parameters_105[] = {{"input", REQUIRED, 0}, {"min", OPTIONAL, 0}, {"max", OPTIONAL, 0}, {0}};
+static const Parameter parameters_106[] = {{"input", REQUIRED, 0}, {"image_shape", REQUIRED, 1}, {"block_shape", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_107[] = {{"dilations", ATTRIBUTE_INTS, false, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const TypeSet types_108 = {{0xfffe, 0, 0, 0, 0}};
+static const Parameter parameters_109[] = {{"input", REQUIRED, 0}, {"condition", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_110[] = {{"axis", ATTRIBUTE_INT, false, NULL}, {0}};
+static const Parameter parameters_111[] = {{"inputs", REPEATED, 0}, {0}};
+static const Parameter parameters_112[] = {{"concat_result", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_113[] = {{"axis", ATTRIBUTE_INT, true, NULL}, {0}};
+static const TypeSet types_114 = {{0, 0xfffe, 0, 0, 0}};
+static const Parameter parameters_115[] = {{"input_sequence", REQUIRED, 0}, {0}};
+static const Parameter parameters_116[] = {{"concat_result", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_117[] = {{"axis", ATTRIBUTE_INT, true, NULL}, {"new_axis", ATTRIBUTE_INT, false, "0"}, {0}};
+static const Parameter parameters_118[] = {{0}};
+static const AttributeSchema attributes_119[] = {{"value", ATTRIBUTE_TENSOR, true, NULL}, {0}};
+static const AttributeSchema attributes_120[] = {{"sparse_value", ATTRIBUTE_SPARSE_TENSOR, false, NULL}, {"value", ATTRIBUTE_TENSOR, false, NULL}, {0}};
+static const AttributeSchema attributes_121[] = {{"sparse_value", ATTRIBUTE_SPARSE_TENSOR, false, NULL}, {"value", ATTRIBUTE_TENSOR, false, NULL}, {"value_float", ATTRIBUTE_FLOAT, false, NULL}, {"value_floats", ATTRIBUTE_FLOATS, false, NULL}, {"value_int", ATTRIBUTE_INT, false, NULL}, {"value_ints", ATTRIBUTE_INTS, false, NULL}, {"value_string", ATTRIBUTE_STRING, false, NULL}, {"value_strings", ATTRIBUTE_STRINGS, false, NULL}, {0}};
+static const TypeSet types_122 = {{0x1ffffe, 0, 0, 0, 0}};
+static const TypeSet types_123 = {{0x7ffffe, 0, 0, 0, 0}};
+static const TypeSet types_124 = {{0xfffffe, 0, 0, 0, 0}};
+static const TypeSet types_125 = {{0x1fffffe, 0, 0, 0, 0}};
+static const TypeSet types_126 = {{0x7fffffe, 0, 0, 0, 0}};
+static const AttributeSchema attributes_127[] = {{"value", ATTRIBUTE_TENSOR, false, NULL}, {0}};
+static const TypeSet types_128 = {{0x1f3efe, 0, 0, 0, 0}};
+static const TypeSet types_129 = {{0x7f3efe, 0, 0, 0, 0}};
+static const TypeSet types_130 = {{0xff3efe, 0, 0, 0, 0}};
+static const TypeSet types_131 = {{0x1ff3efe, 0, 0, 0, 0}};
+static const TypeSet types_132 = {{0x7ff3efe, 0, 0, 0, 0}};
+static const Parameter parameters_133[] = {{"X", REQUIRED, 0}, {"W", REQUIRED, 0}, {"B", OPTIONAL, 0}, {0}};
+static const AttributeSchema attributes_134[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"dilations", ATTRIBUTE_INTS, false, NULL}, {"group", ATTRIBUTE_INT, false, "1"}, {"kernel_shape", ATTRIBUTE_INTS, false, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const TypeSet types_135 = {{0xc, 0, 0, 0, 0}};
+static const Parameter parameters_136[] = {{"x", REQUIRED, 0}, {"w", REQUIRED, 1}, {"x_zero_point", OPTIONAL, 0}, {"w_zero_point", OPTIONAL, 1}, {0}};
+static const Parameter parameters_137[] = {{"y", REQUIRED, 2}, {0}};
+static const AttributeSchema attributes_138[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"dilations", ATTRIBUTE_INTS, false, NULL}, {"group", ATTRIBUTE_INT, false, "1"}, {"kernel_shape", ATTRIBUTE_INTS, false, NULL}, {"output_padding", ATTRIBUTE_INTS, false, NULL}, {"output_shape", ATTRIBUTE_INTS, false, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const AttributeSchema attributes_139[] = {{"border", ATTRIBUTE_INTS, false, NULL}, {"scale", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const Parameter parameters_140[] = {{"x", REQUIRED, 0}, {"axis", REQUIRED, 1}, {0}};
+static const Parameter parameters_141[] = {{"y", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_142[] = {{"exclusive", ATTRIBUTE_INT, false, "0"}, {"reverse", ATTRIBUTE_INT, false, "0"}, {0}};
+static const TypeSet types_143 = {{0x38c2, 0, 0, 0, 0}};
+static const Parameter parameters_144[] = {{"input", REQUIRED, 0}, {"dft_length", OPTIONAL, 1}, {0}};
+static const AttributeSchema attributes_145[] = {{"axis", ATTRIBUTE_INT, false, "1"}, {"inverse", ATTRIBUTE_INT, false, "0"}, {"onesided", ATTRIBUTE_INT, false, "0"}, {0}};
+static const Parameter parameters_146[] = {{"input", REQUIRED, 0}, {"dft_length", OPTIONAL, 1}, {"axis", OPTIONAL, 2}, {0}};
+static const AttributeSchema attributes_147[] = {{"inverse", ATTRIBUTE_INT, false, "0"}, {"onesided", ATTRIBUTE_INT, false, "0"}, {0}};
+static const Parameter parameters_148[] = {{"X", REQUIRED, 0}, {"W", REQUIRED, 0}, {"offset", REQUIRED, 0}, {"B", OPTIONAL, 0}, {"mask", OPTIONAL, 0}, {0}};
+static const AttributeSchema attributes_149[] = {{"dilations", ATTRIBUTE_INTS, false, NULL}, {"group", ATTRIBUTE_INT, false, "1"}, {"kernel_shape", ATTRIBUTE_INTS, false, NULL}, {"offset_group", ATTRIBUTE_INT, false, "1"}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const AttributeSchema attributes_150[] = {{"blocksize", ATTRIBUTE_INT, true, NULL}, {0}};
+static const AttributeSchema attributes_151[] = {{"blocksize", ATTRIBUTE_INT, true, NULL}, {"mode", ATTRIBUTE_STRING, false, "DCR"}, {0}};
+static const TypeSet types_152 = {{0x4c, 0, 0, 0, 0}};
+static const Parameter parameters_153[] = {{"x", REQUIRED, 0}, {"x_scale", REQUIRED, 1}, {"x_zero_point", OPTIONAL, 0}, {0}};
+static const Parameter parameters_154[] = {{"y", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_155[] = {{"axis", ATTRIBUTE_INT, false, "1"}, {0}};
+static const TypeSet types_156 = {{0x1e004c, 0, 0, 0, 0}};
+static const TypeSet types_157 = {{0x7e007c, 0, 0, 0, 0}};
+static const AttributeSchema attributes_158[] = {{"axis", ATTRIBUTE_INT, false, "1"}, {"block_size", ATTRIBUTE_INT, false, "0"}, {0}};
+static const TypeSet types_159 = {{0xfe007c, 0, 0, 0, 0}};
+static const AttributeSchema attributes_160[] = {{"axis", ATTRIBUTE_INT, false, "1"}, {"block_size", ATTRIBUTE_INT, false, "0"}, {"output_dtype", ATTRIBUTE_INT, false, "0"}, {0}};
+static const TypeSet types_161 = {{0x1010402, 0, 0, 0, 0}};
+static const TypeSet types_162 = {{0x6fe007c, 0, 0, 0, 0}};
+static const TypeSet types_163 = {{0x60007c, 0, 0, 0, 0}};
+static const TypeSet types_164 = {{0x402, 0, 0, 0, 0}};
+static const TypeSet types_165 = {{0, 0, 0, 0, 0x982}};
+static const TypeSet types_166 = {{0x982, 0, 0, 0, 0}};
+static const AttributeSchema attributes_167[] = {{"int64_vocabulary", ATTRIBUTE_INTS, false, NULL}, {"string_vocabulary", ATTRIBUTE_STRINGS, false, NULL}, {0}};
+static const Parameter parameters_168[] = {{"output", REQUIRED, 0}, {"mask", OPTIONAL, 0}, {0}};
+static const AttributeSchema attributes_169[] = {{"consumed_inputs", ATTRIBUTE_INTS, false, NULL}, {"is_test", ATTRIBUTE_INT, false, "0"}, {"ratio", ATTRIBUTE_FLOAT, false, "0.5"}, {0}};
+static const AttributeSchema attributes_170[] = {{"is_test", ATTRIBUTE_INT, false, "0"}, {"ratio", ATTRIBUTE_FLOAT, false, "0.5"}, {0}};
+static const AttributeSchema attributes_171[] = {{"ratio", ATTRIBUTE_FLOAT, false, "0.5"}, {0}};
+static const Parameter parameters_172[] = {{"output", REQUIRED, 0}, {"mask", OPTIONAL, 1}, {0}};
+static const Parameter parameters_173[] = {{"data", REQUIRED, 0}, {"ratio", OPTIONAL, 1}, {"training_mode", OPTIONAL, 2}, {0}};
+static const Parameter parameters_174[] = {{"output", REQUIRED, 0}, {"mask", OPTIONAL, 2}, {0}};
+static const AttributeSchema attributes_175[] = {{"seed", ATTRIBUTE_INT, false, NULL}, {0}};
+static const TypeSet types_176 = {{0x1f0c02, 0, 0, 0, 0}};
+static const Parameter parameters_177[] = {{"X", REQUIRED, 0}, {"W", REQUIRED, 1}, {"R", REQUIRED, 1}, {"B", OPTIONAL, 0}, {"sequence_lens", OPTIONAL, 2}, {"initial_h", OPTIONAL, 0}, {"initial_c", OPTIONAL, 0}, {"P", OPTIONAL, 0}, {"W_scale", REQUIRED, 0}, {"W_zero_point", REQUIRED, 1}, {"R_scale", REQUIRED, 0}, {"R_zero_point", REQUIRED, 1}, {0}};
+static const Parameter parameters_178[] = {{"Y", OPTIONAL, 0}, {"Y_h", OPTIONAL, 0}, {"Y_c", OPTIONAL, 0}, {0}};
+static const AttributeSchema attributes_179[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, NULL}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "forward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {"input_forget", ATTRIBUTE_INT, false, "0"}, {0}};
+static const Parameter parameters_180[] = {{"x", REQUIRED, 0}, {0}};
+static const TypeSet types_181 = {{0x4, 0, 0, 0, 0}};
+static const Parameter parameters_182[] = {{"y", REQUIRED, 1}, {"y_scale", REQUIRED, 2}, {"y_zero_point", REQUIRED, 1}, {0}};
+static const Parameter parameters_183[] = {{"A", REQUIRED, 0}, {"B", REQUIRED, 1}, {"b_scale", REQUIRED, 0}, {"b_zero_point", OPTIONAL, 1}, {"bias", OPTIONAL, 0}, {0}};
+static const Parameter parameters_184[] = {{"data", REQUIRED, 0}, {"starts", REQUIRED, 1}, {"ends", REQUIRED, 1}, {"axes", OPTIONAL, 1}, {0}};
+static const Parameter parameters_185[] = {{"Inputs", REPEATED, 0}, {0}};
+static const Parameter parameters_186[] = {{"Output", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_187[] = {{"equation", ATTRIBUTE_STRING, true, NULL}, {0}};
+static const AttributeSchema attributes_188[] = {{"alpha", ATTRIBUTE_FLOAT, false, "1.0"}, {"consumed_inputs", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const Parameter parameters_189[] = {{"input_ids", REQUIRED, 0}, {"segment_ids", OPTIONAL, 0}, {"word_embedding", REQUIRED, 1}, {"position_embedding", REQUIRED, 1}, {"segment_embedding", OPTIONAL, 1}, {"gamma", REQUIRED, 1}, {"beta", REQUIRED, 1}, {"mask", OPTIONAL, 0}, {"position_ids", OPTIONAL, 0}, {0}};
+static const Parameter parameters_190[] = {{"output", REQUIRED, 1}, {"mask_index", OPTIONAL, 0}, {"embedding_sum", OPTIONAL, 1}, {0}};
+static const AttributeSchema attributes_191[] = {{"epsilon", ATTRIBUTE_FLOAT, false, "9.999999960041972e-13"}, {"mask_index_type", ATTRIBUTE_INT, false, NULL}, {0}};
+static const TypeSet types_192 = {{0x2c0, 0, 0, 0, 0}};
+static const Parameter parameters_193[] = {{"input", REQUIRED, 0}, {"shape", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_194[] = {{"dtype", ATTRIBUTE_INT, false, NULL}, {"k", ATTRIBUTE_INT, false, "0"}, {0}};
+static const Parameter parameters_195[] = {{"X", REQUIRED, 0}, {"bias", OPTIONAL, 0}, {0}};
+static const Parameter parameters_196[] = {{"X", REPEATED, 0}, {0}};
+static const AttributeSchema attributes_197[] = {{"inputdimensions", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const Parameter parameters_198[] = {{"Q", REQUIRED, 0}, {"K", REQUIRED, 0}, {"V", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_199[] = {{"prob_mod", ATTRIBUTE_GRAPH, false, NULL}, {"scale", ATTRIBUTE_FLOAT, false, NULL}, {"score_mod", ATTRIBUTE_GRAPH, false, NULL}, {"softmax_precision", ATTRIBUTE_INT, false, NULL}, {0}};
+static const Parameter parameters_200[] = {{"X", REQUIRED, 0}, {"W", REQUIRED, 0}, {"B", OPTIONAL, 0}, {"Z", OPTIONAL, 0}, {0}};
+static const AttributeSchema attributes_201[] = {{"activation", ATTRIBUTE_STRING, false, NULL}, {"activation_params", ATTRIBUTE_FLOATS, false, NULL}, {"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"dilations", ATTRIBUTE_INTS, false, NULL}, {"group", ATTRIBUTE_INT, false, "1"}, {"kernel_shape", ATTRIBUTE_INTS, false, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const Parameter parameters_202[] = {{"A", REQUIRED, 0}, {"B", REQUIRED, 0}, {"C", OPTIONAL, 0}, {0}};
+static const AttributeSchema attributes_203[] = {{"activation", ATTRIBUTE_STRING, false, NULL}, {"activation_alpha", ATTRIBUTE_FLOAT, false, NULL}, {"activation_beta", ATTRIBUTE_FLOAT, false, NULL}, {"activation_gamma", ATTRIBUTE_FLOAT, false, NULL}, {"alpha", ATTRIBUTE_FLOAT, false, "1.0"}, {"beta", ATTRIBUTE_FLOAT, false, "1.0"}, {"transA", ATTRIBUTE_INT, false, "0"}, {"transB", ATTRIBUTE_INT, false, "0"}, {0}};
+static const AttributeSchema attributes_204[] = {{"alpha", ATTRIBUTE_FLOAT, false, "1.0"}, {"transA", ATTRIBUTE_INT, false, "0"}, {"transB", ATTRIBUTE_INT, false, "0"}, {"transBatchA", ATTRIBUTE_INT, false, "0"}, {"transBatchB", ATTRIBUTE_INT, false, "0"}, {0}};
+static const Parameter parameters_205[] = {{"X", REQUIRED, 0}, {"W", REQUIRED, 0}, {"R", REQUIRED, 0}, {"B", OPTIONAL, 0}, {"sequence_lens", OPTIONAL, 1}, {"initial_h", OPTIONAL, 0}, {0}};
+static const Parameter parameters_206[] = {{"Y", OPTIONAL, 0}, {"Y_h", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_207[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, NULL}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "foward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {"output_sequence", ATTRIBUTE_INT, false, "0"}, {0}};
+static const Parameter parameters_208[] = {{"Y", OPTIONAL, 0}, {"Y_h", OPTIONAL, 0}, {0}};
+static const AttributeSchema attributes_209[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, NULL}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "forward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {"linear_before_reset", ATTRIBUTE_INT, false, "0"}, {"output_sequence", ATTRIBUTE_INT, false, "0"}, {0}};
+static const AttributeSchema attributes_210[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, NULL}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "forward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {"linear_before_reset", ATTRIBUTE_INT, false, "0"}, {0}};
+static const AttributeSchema attributes_211[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, NULL}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "forward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {"layout", ATTRIBUTE_INT, false, "0"}, {"linear_before_reset", ATTRIBUTE_INT, false, "0"}, {0}};
+static const Parameter parameters_212[] = {{"data", REQUIRED, 0}, {"indices", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_213[] = {{"axis", ATTRIBUTE_INT, false, "0"}, {0}};
+static const TypeSet types_214 = {{0x600004, 0, 0, 0, 0}};
+static const Parameter parameters_215[] = {{"data", REQUIRED, 0}, {"indices", REQUIRED, 1}, {"scales", REQUIRED, 2}, {"zero_points", OPTIONAL, 0}, {0}};
+static const Parameter parameters_216[] = {{"output", REQUIRED, 2}, {0}};
+static const AttributeSchema attributes_217[] = {{"bits", ATTRIBUTE_INT, false, "4"}, {"block_size", ATTRIBUTE_INT, false, "128"}, {"gather_axis", ATTRIBUTE_INT, false, "0"}, {"quantize_axis", ATTRIBUTE_INT, false, "1"}, {0}};
+static const AttributeSchema attributes_218[] = {{"batch_dims", ATTRIBUTE_INT, false, "0"}, {0}};
+static const AttributeSchema attributes_219[] = {{"approximate", ATTRIBUTE_STRING, false, "none"}, {0}};
+static const Parameter parameters_220[] = {{"A", REQUIRED, 0}, {"B", REQUIRED, 0}, {"C", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_221[] = {{"alpha", ATTRIBUTE_FLOAT, false, "1.0"}, {"beta", ATTRIBUTE_FLOAT, false, "1.0"}, {"broadcast", ATTRIBUTE_INT, false, "0"}, {"transA", ATTRIBUTE_INT, false, "0"}, {"transB", ATTRIBUTE_INT, false, "0"}, {0}};
+static const AttributeSchema attributes_222[] = {{"alpha", ATTRIBUTE_FLOAT, false, "1.0"}, {"beta", ATTRIBUTE_FLOAT, false, "1.0"}, {"transA", ATTRIBUTE_INT, false, "0"}, {"transB", ATTRIBUTE_INT, false, "0"}, {0}};
+static const AttributeSchema attributes_223[] = {{"p", ATTRIBUTE_FLOAT, false, "2.0"}, {0}};
+static const AttributeSchema attributes_224[] = {{"p", ATTRIBUTE_INT, false, "2"}, {0}};
+static const Parameter parameters_225[] = {{"Inputs", REPEATED_MIXED, 0}, {0}};
+static const Parameter parameters_226[] = {{"Outputs", REPEATED_MIXED, 1}, {0}};
+static const AttributeSchema attributes_227[] = {{"xs", ATTRIBUTE_STRINGS, true, NULL}, {"y", ATTRIBUTE_STRING, true, NULL}, {"zs", ATTRIBUTE_STRINGS, false, NULL}, {0}};
+static const Parameter parameters_228[] = {{"X", REQUIRED, 0}, {"grid", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_229[] = {{"align_corners", ATTRIBUTE_INT, false, "0"}, {"mode", ATTRIBUTE_STRING, false, "bilinear"}, {"padding_mode", ATTRIBUTE_STRING, false, "zeros"}, {0}};
+static const AttributeSchema attributes_230[] = {{"align_corners", ATTRIBUTE_INT, false, "0"}, {"mode", ATTRIBUTE_STRING, false, "linear"}, {"padding_mode", ATTRIBUTE_STRING, false, "zeros"}, {0}};
+static const Parameter parameters_231[] = {{"X", REQUIRED, 0}, {"scale", REQUIRED, 0}, {"bias", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_232[] = {{"epsilon", ATTRIBUTE_FLOAT, false, "9.999999747378752e-06"}, {"num_groups", ATTRIBUTE_INT, true, NULL}, {0}};
+static const AttributeSchema attributes_233[] = {{"epsilon", ATTRIBUTE_FLOAT, false, "9.999999747378752e-06"}, {"num_groups", ATTRIBUTE_INT, true, NULL}, {"stash_type", ATTRIBUTE_INT, false, "1"}, {0}};
+static const TypeSet types_234 = {{0x3040e, 0, 0, 0, 0}};
+static const Parameter parameters_235[] = {{"query", REQUIRED, 0}, {"key", OPTIONAL, 0}, {"value", OPTIONAL, 0}, {"past_key", OPTIONAL, 1}, {"past_value", OPTIONAL, 1}, {"seqlens_k", REQUIRED, 2}, {"total_sequence_length", REQUIRED, 2}, {"cos_cache", OPTIONAL, 0}, {"sin_cache", OPTIONAL, 0}, {"position_ids", OPTIONAL, 3}, {"attention_bias", OPTIONAL, 0}, {"head_sink", OPTIONAL, 0}, {"k_scale", OPTIONAL, 4}, {"v_scale", OPTIONAL, 4}, {0}};
+static const Parameter parameters_236[] = {{"output", REQUIRED, 0}, {"present_key", REQUIRED, 1}, {"present_value", REQUIRED, 1}, {"output_qk", OPTIONAL, 0}, {0}};
+static const AttributeSchema attributes_237[] = {{"do_rotary", ATTRIBUTE_INT, false, NULL}, {"k_quant_type", ATTRIBUTE_STRING, false, "NONE"}, {"kv_cache_bit_width", ATTRIBUTE_INT, false, NULL}, {"kv_num_heads", ATTRIBUTE_INT, true, NULL}, {"local_window_size", ATTRIBUTE_INT, false, "-1"}, {"num_heads", ATTRIBUTE_INT, true, NULL}, {"qk_output", ATTRIBUTE_INT, false, "0"}, {"rotary_interleaved", ATTRIBUTE_INT, false, NULL}, {"scale", ATTRIBUTE_FLOAT, false, NULL}, {"smooth_softmax", ATTRIBUTE_INT, false, "-1"}, {"softcap", ATTRIBUTE_FLOAT, false, NULL}, {"v_quant_type", ATTRIBUTE_STRING, false, "NONE"}, {0}};
+static const AttributeSchema attributes_238[] = {{"alpha", ATTRIBUTE_FLOAT, false, "0.20000000298023224"}, {"beta", ATTRIBUTE_FLOAT, false, "0.5"}, {"consumed_inputs", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const AttributeSchema attributes_239[] = {{"alpha", ATTRIBUTE_FLOAT, false, "0.20000000298023224"}, {"beta", ATTRIBUTE_FLOAT, false, "0.5"}, {0}};
+static const AttributeSchema attributes_240[] = {{"axis", ATTRIBUTE_INT, false, "-1"}, {0}};
+static const TypeSet types_241 = {{0x1fffe, 0xfffe, 0, 0, 0}};
+static const TypeSet types_242 = {{0x1fffe, 0xfffe, 0xfffe, 0xfffe, 0}};
+static const TypeSet types_243 = {{0x1ffffe, 0xfffe, 0xfffe, 0xfffe, 0}};
+static const TypeSet types_244 = {{0x7ffffe, 0xfffe, 0xfffe, 0xfffe, 0}};
+static const TypeSet types_245 = {{0xfffffe, 0xfffe, 0xfffe, 0xfffe, 0}};
+static const TypeSet types_246 = {{0x1fffffe, 0xfffe, 0xfffe, 0xfffe, 0}};
+static const TypeSet types_247 = {{0x7fffffe, 0xfffe, 0xfffe, 0xfffe, 0}};
+static const Parameter parameters_248[] = {{"cond", REQUIRED, 0}, {0}};
+static const Parameter parameters_249[] = {{"outputs", REPEATED_MIXED, 1}, {0}};
+static const AttributeSchema attributes_250[] = {{"else_branch", ATTRIBUTE_GRAPH, true, NULL}, {"then_branch", ATTRIBUTE_GRAPH, true, NULL}, {0}};
+static const TypeSet types_251 = {{0xfffe, 0xfffe, 0, 0, 0}};
+static const TypeSet types_252 = {{0x1fffe, 0x1fffe, 0x1fffe, 0x1fffe, 0}};
+static const TypeSet types_253 = {{0x1ffffe, 0x1ffffe, 0x1ffffe, 0x1fffe, 0}};
+static const TypeSet types_254 = {{0x7ffffe, 0x7ffffe, 0x7ffffe, 0x1fffe, 0}};
+static const TypeSet types_255 = {{0xfffffe, 0xfffffe, 0xfffffe, 0x1fffe, 0}};
+static const TypeSet types_256 = {{0x1fffffe, 0x1fffffe, 0x1fffffe, 0x1fffe, 0}};
+static const TypeSet types_257 = {{0x7fffffe, 0x7fffffe, 0x7fffffe, 0x1fffe, 0}};
+static const Parameter parameters_258[] = {{"encoded_stream", REQUIRED, 0}, {0}};
+static const Parameter parameters_259[] = {{"image", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_260[] = {{"pixel_format", ATTRIBUTE_STRING, false, "RGB"}, {0}};
+static const AttributeSchema attributes_261[] = {{"bias", ATTRIBUTE_FLOATS, false, NULL}, {"scale", ATTRIBUTE_FLOAT, false, "1.0"}, {0}};
+static const AttributeSchema attributes_262[] = {{"imputed_value_floats", ATTRIBUTE_FLOATS, false, NULL}, {"imputed_value_int64s", ATTRIBUTE_INTS, false, NULL}, {"replaced_value_float", ATTRIBUTE_FLOAT, false, "0.0"}, {"replaced_value_int64", ATTRIBUTE_INT, false, "0"}, {0}};
+static const Parameter parameters_263[] = {{"input", REQUIRED, 0}, {"scale", REQUIRED, 0}, {"B", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_264[] = {{"consumed_inputs", ATTRIBUTE_INTS, false, NULL}, {"epsilon", ATTRIBUTE_FLOAT, false, "9.999999747378752e-06"}, {0}};
+static const AttributeSchema attributes_265[] = {{"epsilon", ATTRIBUTE_FLOAT, false, "9.999999747378752e-06"}, {0}};
+static const Parameter parameters_266[] = {{"X", REQUIRED, 0}, {"scale", REQUIRED, 0}, {"zeropt", REQUIRED, 0}, {"bitwidth", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_267[] = {{"narrow", ATTRIBUTE_INT, false, "0"}, {"rounding_mode", ATTRIBUTE_STRING, false, "ROUND"}, {"signed", ATTRIBUTE_INT, false, "1"}, {0}};
+static const AttributeSchema attributes_268[] = {{"detect_negative", ATTRIBUTE_INT, false, "1"}, {"detect_positive", ATTRIBUTE_INT, false, "1"}, {0}};
+static const AttributeSchema attributes_269[] = {{"alpha", ATTRIBUTE_FLOAT, false, "9.999999747378752e-05"}, {"beta", ATTRIBUTE_FLOAT, false, "0.75"}, {"bias", ATTRIBUTE_FLOAT, false, "1.0"}, {"size", ATTRIBUTE_INT, true, NULL}, {0}};
+static const Parameter parameters_270[] = {{"X", REQUIRED, 0}, {"W", REQUIRED, 0}, {"R", REQUIRED, 0}, {"B", OPTIONAL, 0}, {"sequence_lens", OPTIONAL, 1}, {"initial_h", OPTIONAL, 0}, {"initial_c", OPTIONAL, 0}, {"P", OPTIONAL, 0}, {0}};
+static const AttributeSchema attributes_271[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, NULL}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "forward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {"input_forget", ATTRIBUTE_INT, false, "0"}, {"output_sequence", ATTRIBUTE_INT, false, "0"}, {0}};
+static const AttributeSchema attributes_272[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, NULL}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "forward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {"input_forget", ATTRIBUTE_INT, false, "0"}, {"layout", ATTRIBUTE_INT, false, "0"}, {0}};
+static const AttributeSchema attributes_273[] = {{"classes_strings", ATTRIBUTE_STRINGS, false, NULL}, {"default_int64", ATTRIBUTE_INT, false, "-1"}, {"default_string", ATTRIBUTE_STRING, false, "_Unused"}, {0}};
+static const AttributeSchema attributes_274[] = {{"default_float", ATTRIBUTE_FLOAT, false, "-0.0"}, {"default_int64", ATTRIBUTE_INT, false, "-1"}, {"default_string", ATTRIBUTE_STRING, false, "_Unused"}, {"keys_floats", ATTRIBUTE_FLOATS, false, NULL}, {"keys_int64s", ATTRIBUTE_INTS, false, NULL}, {"keys_strings", ATTRIBUTE_STRINGS, false, NULL}, {"values_floats", ATTRIBUTE_FLOATS, false, NULL}, {"values_int64s", ATTRIBUTE_INTS, false, NULL}, {"values_strings", ATTRIBUTE_STRINGS, false, NULL}, {0}};
+static const TypeSet types_275 = {{0x9e2, 0, 0, 0, 0}};
+static const AttributeSchema attributes_276[] = {{"default_float", ATTRIBUTE_FLOAT, false, "-0.0"}, {"default_int64", ATTRIBUTE_INT, false, "-1"}, {"default_string", ATTRIBUTE_STRING, false, "_Unused"}, {"default_tensor", ATTRIBUTE_TENSOR, false, NULL}, {"keys_floats", ATTRIBUTE_FLOATS, false, NULL}, {"keys_int64s", ATTRIBUTE_INTS, false, NULL}, {"keys_strings", ATTRIBUTE_STRINGS, false, NULL}, {"keys_tensor", ATTRIBUTE_TENSOR, false, NULL}, {"values_floats", ATTRIBUTE_FLOATS, false, NULL}, {"values_int64s", ATTRIBUTE_INTS, false, NULL}, {"values_strings", ATTRIBUTE_STRINGS, false, NULL}, {"values_tensor", ATTRIBUTE_TENSOR, false, NULL}, {0}};
+static const Parameter parameters_277[] = {{"X", REQUIRED, 0}, {"Scale", REQUIRED, 1}, {"B", OPTIONAL, 1}, {0}};
+static const Parameter parameters_278[] = {{"Y", REQUIRED, 1}, {"Mean", OPTIONAL, 2}, {"InvStdDev", OPTIONAL, 2}, {0}};
+static const AttributeSchema attributes_279[] = {{"axis", ATTRIBUTE_INT, false, "-1"}, {"epsilon", ATTRIBUTE_FLOAT, false, "9.999999747378752e-06"}, {"stash_type", ATTRIBUTE_INT, false, "1"}, {0}};
+static const Parameter parameters_280[] = {{"X", REQUIRED, 0}, {"Scale", REQUIRED, 0}, {"B", OPTIONAL, 0}, {0}};
+static const TypeSet types_281 = {{0x10002, 0, 0, 0, 0}};
+static const Parameter parameters_282[] = {{"Y", REQUIRED, 0}, {"Mean", OPTIONAL, 1}, {"InvStdDev", OPTIONAL, 1}, {0}};
+static const AttributeSchema attributes_283[] = {{"alpha", ATTRIBUTE_FLOAT, false, "0.009999999776482582"}, {"consumed_inputs", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const AttributeSchema attributes_284[] = {{"alpha", ATTRIBUTE_FLOAT, false, "0.009999999776482582"}, {0}};
+static const Parameter parameters_285[] = {{"query", REQUIRED, 0}, {"key", REQUIRED, 0}, {"value", REQUIRED, 0}, {"past_state", OPTIONAL, 1}, {"decay", OPTIONAL, 0}, {"beta", OPTIONAL, 0}, {0}};
+static const Parameter parameters_286[] = {{"output", REQUIRED, 0}, {"present_state", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_287[] = {{"chunk_size", ATTRIBUTE_INT, false, "64"}, {"kv_num_heads", ATTRIBUTE_INT, true, NULL}, {"q_num_heads", ATTRIBUTE_INT, true, NULL}, {"scale", ATTRIBUTE_FLOAT, false, "0.0"}, {"update_rule", ATTRIBUTE_STRING, false, "gated_delta"}, {0}};
+static const Parameter parameters_288[] = {{"Y", REQUIRED, 1}, {"Z", REQUIRED, 2}, {0}};
+static const AttributeSchema attributes_289[] = {{"classlabels_ints", ATTRIBUTE_INTS, false, NULL}, {"classlabels_strings", ATTRIBUTE_STRINGS, false, NULL}, {"coefficients", ATTRIBUTE_FLOATS, true, NULL}, {"intercepts", ATTRIBUTE_FLOATS, false, NULL}, {"multi_class", ATTRIBUTE_INT, false, "0"}, {"post_transform", ATTRIBUTE_STRING, false, "NONE"}, {0}};
+static const AttributeSchema attributes_290[] = {{"coefficients", ATTRIBUTE_FLOATS, false, NULL}, {"intercepts", ATTRIBUTE_FLOATS, false, NULL}, {"post_transform", ATTRIBUTE_STRING, false, "NONE"}, {"targets", ATTRIBUTE_INT, false, "1"}, {0}};
+static const Parameter parameters_291[] = {{"M", OPTIONAL, 0}, {"cond", OPTIONAL, 1}, {"v_initial", REPEATED_MIXED, 2}, {0}};
+static const Parameter parameters_292[] = {{"v_final_and_scan_outputs", REPEATED_MIXED, 2}, {0}};
+static const AttributeSchema attributes_293[] = {{"body", ATTRIBUTE_GRAPH, true, NULL}, {0}};
+static const AttributeSchema attributes_294[] = {{"axis", ATTRIBUTE_INT, false, "-1"}, {"p", ATTRIBUTE_INT, false, "2"}, {0}};
+static const AttributeSchema attributes_295[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"kernel_shape", ATTRIBUTE_INTS, false, NULL}, {"p", ATTRIBUTE_FLOAT, false, "2.0"}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const AttributeSchema attributes_296[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"kernel_shape", ATTRIBUTE_INTS, true, NULL}, {"p", ATTRIBUTE_INT, false, "2"}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const AttributeSchema attributes_297[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"ceil_mode", ATTRIBUTE_INT, false, "0"}, {"dilations", ATTRIBUTE_INTS, false, NULL}, {"kernel_shape", ATTRIBUTE_INTS, true, NULL}, {"p", ATTRIBUTE_INT, false, "2"}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const Parameter parameters_298[] = {{"A", REQUIRED, 0}, {"B", REQUIRED, 1}, {"a_zero_point", OPTIONAL, 0}, {"b_zero_point", OPTIONAL, 1}, {0}};
+static const Parameter parameters_299[] = {{"Y", REQUIRED, 2}, {0}};
+static const Parameter parameters_300[] = {{"A", REQUIRED, 0}, {"B", REQUIRED, 1}, {"a_scale", REQUIRED, 2}, {"b_scale", REQUIRED, 2}, {"a_zero_point", OPTIONAL, 0}, {"b_zero_point", OPTIONAL, 1}, {"bias", OPTIONAL, 2}, {0}};
+static const TypeSet types_301 = {{0x10406, 0, 0, 0, 0}};
+static const Parameter parameters_302[] = {{"A", REQUIRED, 0}, {"B", REQUIRED, 1}, {"scales", REQUIRED, 0}, {"zero_points", OPTIONAL, 2}, {"g_idx", OPTIONAL, 3}, {"bias", OPTIONAL, 0}, {0}};
+static const AttributeSchema attributes_303[] = {{"K", ATTRIBUTE_INT, true, NULL}, {"N", ATTRIBUTE_INT, true, NULL}, {"accuracy_level", ATTRIBUTE_INT, false, "0"}, {"bits", ATTRIBUTE_INT, false, "4"}, {"block_size", ATTRIBUTE_INT, true, NULL}, {0}};
+static const Parameter parameters_304[] = {{"data_0", REPEATED, 0}, {0}};
+static const Parameter parameters_305[] = {{"max", REQUIRED, 0}, {0}};
+static const Parameter parameters_306[] = {{"Y", REQUIRED, 0}, {"Indices", OPTIONAL, 1}, {0}};
+static const AttributeSchema attributes_307[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"kernel_shape", ATTRIBUTE_INTS, true, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"storage_order", ATTRIBUTE_INT, false, "0"}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const AttributeSchema attributes_308[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"ceil_mode", ATTRIBUTE_INT, false, "0"}, {"dilations", ATTRIBUTE_INTS, false, NULL}, {"kernel_shape", ATTRIBUTE_INTS, true, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"storage_order", ATTRIBUTE_INT, false, "0"}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const TypeSet types_309 = {{0xc0e, 0, 0, 0, 0}};
+static const TypeSet types_310 = {{0x10c0e, 0, 0, 0, 0}};
+static const Parameter parameters_311[] = {{"X", REQUIRED, 0}, {"rois", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_312[] = {{"pooled_shape", ATTRIBUTE_INTS, true, NULL}, {"spatial_scale", ATTRIBUTE_FLOAT, false, "1.0"}, {0}};
+static const Parameter parameters_313[] = {{"X", REQUIRED, 0}, {"I", REQUIRED, 1}, {"output_shape", OPTIONAL, 1}, {0}};
+static const AttributeSchema attributes_314[] = {{"kernel_shape", ATTRIBUTE_INTS, true, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const Parameter parameters_315[] = {{"mean", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_316[] = {{"axes", ATTRIBUTE_INTS, false, "0 2 3"}, {0}};
+static const Parameter parameters_317[] = {{"num_mel_bins", REQUIRED, 0}, {"dft_length", REQUIRED, 0}, {"sample_rate", REQUIRED, 0}, {"lower_edge_hertz", REQUIRED, 1}, {"upper_edge_hertz", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_318[] = {{"output_datatype", ATTRIBUTE_INT, false, "1"}, {0}};
+static const Parameter parameters_319[] = {{"min", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_320[] = {{"fmod", ATTRIBUTE_INT, false, "0"}, {0}};
+static const AttributeSchema attributes_321[] = {{"alpha", ATTRIBUTE_FLOAT, true, NULL}, {"beta", ATTRIBUTE_FLOAT, true, NULL}, {"mode", ATTRIBUTE_STRING, true, NULL}, {"norm_coefficient", ATTRIBUTE_FLOAT, true, NULL}, {0}};
+static const Parameter parameters_322[] = {{"query", REQUIRED, 0}, {"key", OPTIONAL, 0}, {"value", OPTIONAL, 0}, {"bias", OPTIONAL, 0}, {"key_padding_mask", OPTIONAL, 1}, {"attention_bias", OPTIONAL, 0}, {"past_key", OPTIONAL, 0}, {"past_value", OPTIONAL, 0}, {"past_sequence_length", OPTIONAL, 1}, {"cache_indirection", OPTIONAL, 1}, {0}};
+static const Parameter parameters_323[] = {{"output", REQUIRED, 0}, {"present_key", OPTIONAL, 0}, {"present_value", OPTIONAL, 0}, {"qk", OPTIONAL, 2}, {0}};
+static const AttributeSchema attributes_324[] = {{"mask_filter_value", ATTRIBUTE_FLOAT, false, NULL}, {"num_heads", ATTRIBUTE_INT, true, NULL}, {"scale", ATTRIBUTE_FLOAT, false, NULL}, {"unidirectional", ATTRIBUTE_INT, false, "0"}, {0}};
+static const AttributeSchema attributes_325[] = {{"dtype", ATTRIBUTE_INT, false, "6"}, {"sample_size", ATTRIBUTE_INT, false, "1"}, {"seed", ATTRIBUTE_FLOAT, false, NULL}, {0}};
+static const TypeSet types_326 = {{0xcea, 0, 0, 0, 0}};
+static const TypeSet types_327 = {{0x10cea, 0, 0, 0, 0}};
+static const Parameter parameters_328[] = {{"input", REQUIRED, 0}, {"target", REQUIRED, 1}, {"weight", OPTIONAL, 0}, {0}};
+static const Parameter parameters_329[] = {{"loss", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_330[] = {{"ignore_index", ATTRIBUTE_INT, false, NULL}, {"reduction", ATTRIBUTE_STRING, false, "mean"}, {0}};
+static const AttributeSchema attributes_331[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"ceil_mode", ATTRIBUTE_INT, false, "0"}, {"dilations", ATTRIBUTE_INTS, false, NULL}, {"kernel_shape", ATTRIBUTE_INTS, true, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const Parameter parameters_332[] = {{"boxes", REQUIRED, 0}, {"scores", REQUIRED, 0}, {"max_output_boxes_per_class", OPTIONAL, 1}, {"iou_threshold", OPTIONAL, 0}, {"score_threshold", OPTIONAL, 0}, {0}};
+static const Parameter parameters_333[] = {{"selected_indices", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_334[] = {{"center_point_box", ATTRIBUTE_INT, false, "0"}, {0}};
+static const AttributeSchema attributes_335[] = {{"norm", ATTRIBUTE_STRING, false, "MAX"}, {0}};
+static const Parameter parameters_336[] = {{"indices", REQUIRED, 0}, {"depth", REQUIRED, 1}, {"values", REQUIRED, 2}, {0}};
+static const AttributeSchema attributes_337[] = {{"cats_int64s", ATTRIBUTE_INTS, false, NULL}, {"cats_strings", ATTRIBUTE_STRINGS, false, NULL}, {"zeros", ATTRIBUTE_INT, false, "1"}, {0}};
+static const Parameter parameters_338[] = {{"input", OPTIONAL, 0}, {0}};
+static const TypeSet types_339 = {{0, 0, 0xfffe, 0xfffe, 0}};
+static const AttributeSchema attributes_340[] = {{"type", ATTRIBUTE_TYPE, false, NULL}, {0}};
+static const TypeSet types_341 = {{0xfffe, 0xfffe, 0xfffe, 0xfffe, 0}};
+static const Parameter parameters_342[] = {{"X", REQUIRED, 0}, {"slope", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_343[] = {{"mode", ATTRIBUTE_STRING, false, "constant"}, {"paddings", ATTRIBUTE_INTS, true, NULL}, {"value", ATTRIBUTE_FLOAT, false, "0.0"}, {0}};
+static const AttributeSchema attributes_344[] = {{"mode", ATTRIBUTE_STRING, false, "constant"}, {"pads", ATTRIBUTE_INTS, true, NULL}, {"value", ATTRIBUTE_FLOAT, false, "0.0"}, {0}};
+static const Parameter parameters_345[] = {{"data", REQUIRED, 0}, {"pads", REQUIRED, 1}, {"constant_value", OPTIONAL, 0}, {0}};
+static const AttributeSchema attributes_346[] = {{"mode", ATTRIBUTE_STRING, false, "constant"}, {0}};
+static const Parameter parameters_347[] = {{"data", REQUIRED, 0}, {"pads", REQUIRED, 1}, {"constant_value", OPTIONAL, 0}, {"axes", OPTIONAL, 2}, {0}};
+static const AttributeSchema attributes_348[] = {{"alpha", ATTRIBUTE_FLOAT, false, NULL}, {"beta", ATTRIBUTE_FLOAT, false, NULL}, {0}};
+static const TypeSet types_349 = {{0xcc2, 0, 0, 0, 0}};
+static const TypeSet types_350 = {{0x10cc2, 0, 0, 0, 0}};
+static const Parameter parameters_351[] = {{"input", REQUIRED, 0}, {"weight", REQUIRED, 1}, {"bias", REQUIRED, 2}, {"input_scale", REQUIRED, 2}, {"weight_scale", REQUIRED, 2}, {"mask_index", OPTIONAL, 3}, {"input_zero_point", OPTIONAL, 0}, {"weight_zero_point", OPTIONAL, 1}, {"past", OPTIONAL, 2}, {0}};
+static const Parameter parameters_352[] = {{"output", REQUIRED, 2}, {"present", OPTIONAL, 2}, {0}};
+static const AttributeSchema attributes_353[] = {{"do_rotary", ATTRIBUTE_INT, false, NULL}, {"mask_filter_value", ATTRIBUTE_FLOAT, false, NULL}, {"num_heads", ATTRIBUTE_INT, true, NULL}, {"past_present_share_buffer", ATTRIBUTE_INT, false, NULL}, {"scale", ATTRIBUTE_FLOAT, false, NULL}, {"unidirectional", ATTRIBUTE_INT, false, "0"}, {0}};
+static const Parameter parameters_354[] = {{"A", REQUIRED, 0}, {"a_scale", REQUIRED, 1}, {"a_zero_point", REQUIRED, 0}, {"B", REQUIRED, 2}, {"b_scale", REQUIRED, 1}, {"b_zero_point", REQUIRED, 2}, {"C", OPTIONAL, 3}, {"y_scale", OPTIONAL, 1}, {"y_zero_point", OPTIONAL, 4}, {0}};
+static const TypeSet types_355 = {{0xe, 0, 0, 0, 0}};
+static const Parameter parameters_356[] = {{"Y", REQUIRED, 5}, {0}};
+static const AttributeSchema attributes_357[] = {{"alpha", ATTRIBUTE_FLOAT, false, "1.0"}, {"transA", ATTRIBUTE_INT, false, "0"}, {"transB", ATTRIBUTE_INT, false, "0"}, {0}};
+static const Parameter parameters_358[] = {{"A", REQUIRED, 0}, {"A_scale", REQUIRED, 1}, {"A_zero_point", OPTIONAL, 0}, {"B", REQUIRED, 0}, {"B_scale", REQUIRED, 1}, {"B_zero_point", OPTIONAL, 0}, {"C_scale", REQUIRED, 1}, {"C_zero_point", OPTIONAL, 0}, {0}};
+static const Parameter parameters_359[] = {{"X", REQUIRED, 0}, {"x_scale", REQUIRED, 1}, {"x_zero_point", OPTIONAL, 0}, {"y_scale", REQUIRED, 1}, {"y_zero_point", OPTIONAL, 0}, {0}};
+static const AttributeSchema attributes_360[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"ceil_mode", ATTRIBUTE_INT, false, "0"}, {"channels_last", ATTRIBUTE_INT, false, "0"}, {"count_include_pad", ATTRIBUTE_INT, false, "0"}, {"kernel_shape", ATTRIBUTE_INTS, true, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const Parameter parameters_361[] = {{"Y_scale", REQUIRED, 0}, {"Y_zero_point", REQUIRED, 1}, {"inputs", REPEATED_MIXED, 2}, {0}};
+static const Parameter parameters_362[] = {{"x", REQUIRED, 0}, {"x_scale", REQUIRED, 1}, {"x_zero_point", REQUIRED, 0}, {"w", REQUIRED, 2}, {"w_scale", REQUIRED, 1}, {"w_zero_point", REQUIRED, 2}, {"y_scale", REQUIRED, 1}, {"y_zero_point", REQUIRED, 3}, {"B", OPTIONAL, 4}, {0}};
+static const Parameter parameters_363[] = {{"y", REQUIRED, 3}, {0}};
+static const AttributeSchema attributes_364[] = {{"auto_pad", ATTRIBUTE_STRING, false, "NOTSET"}, {"channels_last", ATTRIBUTE_INT, false, "0"}, {"dilations", ATTRIBUTE_INTS, false, NULL}, {"group", ATTRIBUTE_INT, false, "1"}, {"kernel_shape", ATTRIBUTE_INTS, false, NULL}, {"pads", ATTRIBUTE_INTS, false, NULL}, {"strides", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const Parameter parameters_365[] = {{"X", REQUIRED, 0}, {"x_scale", REQUIRED, 1}, {"x_zero_point", REQUIRED, 0}, {"y_scale", REQUIRED, 1}, {"y_zero_point", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_366[] = {{"channels_last", ATTRIBUTE_INT, false, "0"}, {0}};
+static const Parameter parameters_367[] = {{"X", REQUIRED, 0}, {"X_scale", REQUIRED, 1}, {"X_zero_point", OPTIONAL, 0}, {"Y_scale", REQUIRED, 1}, {"Y_zero_point", OPTIONAL, 0}, {0}};
+static const Parameter parameters_368[] = {{"a", REQUIRED, 0}, {"a_scale", REQUIRED, 1}, {"a_zero_point", REQUIRED, 0}, {"b", REQUIRED, 2}, {"b_scale", REQUIRED, 1}, {"b_zero_point", REQUIRED, 2}, {"y_scale", REQUIRED, 1}, {"y_zero_point", REQUIRED, 3}, {0}};
+static const TypeSet types_369 = {{0x1e000c, 0, 0, 0, 0}};
+static const Parameter parameters_370[] = {{"data", REQUIRED, 0}, {"data_scale", REQUIRED, 1}, {"data_zero_point", OPTIONAL, 0}, {"reduced_scale", REQUIRED, 1}, {"reduced_zero_point", OPTIONAL, 0}, {0}};
+static const Parameter parameters_371[] = {{"reduced", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_372[] = {{"axes", ATTRIBUTE_INTS, true, NULL}, {"keepdims", ATTRIBUTE_INT, true, NULL}, {0}};
+static const Parameter parameters_373[] = {{"X", REQUIRED, 0}, {"X_scale", REQUIRED, 1}, {"x_zero_point", OPTIONAL, 0}, {"y_scale", REQUIRED, 1}, {"y_zero_point", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_374[] = {{"axis", ATTRIBUTE_INT, false, "-1"}, {"opset", ATTRIBUTE_INT, true, NULL}, {0}};
+static const Parameter parameters_375[] = {{"condition", REQUIRED, 0}, {"X", REQUIRED, 1}, {"x_scale", REQUIRED, 2}, {"x_zero_point", REQUIRED, 1}, {"Y", REQUIRED, 1}, {"y_scale", REQUIRED, 2}, {"y_zero_point", REQUIRED, 1}, {"z_scale", REQUIRED, 2}, {"z_zero_point", REQUIRED, 1}, {0}};
+static const Parameter parameters_376[] = {{"Z", REQUIRED, 1}, {0}};
+static const TypeSet types_377 = {{0x42, 0, 0, 0, 0}};
+static const Parameter parameters_378[] = {{"x", REQUIRED, 0}, {"y_scale", REQUIRED, 1}, {"y_zero_point", OPTIONAL, 2}, {0}};
+static const TypeSet types_379 = {{0x10442, 0, 0, 0, 0}};
+static const Parameter parameters_380[] = {{"x", REQUIRED, 0}, {"y_scale", REQUIRED, 0}, {"y_zero_point", OPTIONAL, 1}, {0}};
+static const AttributeSchema attributes_381[] = {{"axis", ATTRIBUTE_INT, false, "1"}, {"saturate", ATTRIBUTE_INT, false, "1"}, {0}};
+static const TypeSet types_382 = {{0x7e003c, 0, 0, 0, 0}};
+static const AttributeSchema attributes_383[] = {{"axis", ATTRIBUTE_INT, false, "1"}, {"block_size", ATTRIBUTE_INT, false, "0"}, {"output_dtype", ATTRIBUTE_INT, false, "0"}, {"saturate", ATTRIBUTE_INT, false, "1"}, {0}};
+static const TypeSet types_384 = {{0xfe003c, 0, 0, 0, 0}};
+static const AttributeSchema attributes_385[] = {{"axis", ATTRIBUTE_INT, false, "1"}, {"block_size", ATTRIBUTE_INT, false, "0"}, {"output_dtype", ATTRIBUTE_INT, false, "0"}, {"precision", ATTRIBUTE_INT, false, "0"}, {"saturate", ATTRIBUTE_INT, false, "1"}, {0}};
+static const TypeSet types_386 = {{0x1010442, 0, 0, 0, 0}};
+static const TypeSet types_387 = {{0x6fe003c, 0, 0, 0, 0}};
+static const TypeSet types_388 = {{0x60003c, 0, 0, 0, 0}};
+static const AttributeSchema attributes_389[] = {{"alpha", ATTRIBUTE_FLOAT, false, "1.7020000219345093"}, {0}};
+static const Parameter parameters_390[] = {{"X", REQUIRED, 0}, {"scale", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_391[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, "Tanh Tanh"}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "forward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {"output_sequence", ATTRIBUTE_INT, false, "0"}, {0}};
+static const AttributeSchema attributes_392[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, "Tanh Tanh"}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "forward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {0}};
+static const AttributeSchema attributes_393[] = {{"activation_alpha", ATTRIBUTE_FLOATS, false, NULL}, {"activation_beta", ATTRIBUTE_FLOATS, false, NULL}, {"activations", ATTRIBUTE_STRINGS, false, "Tanh Tanh"}, {"clip", ATTRIBUTE_FLOAT, false, NULL}, {"direction", ATTRIBUTE_STRING, false, "forward"}, {"hidden_size", ATTRIBUTE_INT, false, NULL}, {"layout", ATTRIBUTE_INT, false, "0"}, {0}};
+static const AttributeSchema attributes_394[] = {{"dtype", ATTRIBUTE_INT, false, "1"}, {"mean", ATTRIBUTE_FLOAT, false, "0.0"}, {"scale", ATTRIBUTE_FLOAT, false, "1.0"}, {"seed", ATTRIBUTE_FLOAT, false, NULL}, {"shape", ATTRIBUTE_INTS, true, NULL}, {0}};
+static const AttributeSchema attributes_395[] = {{"dtype", ATTRIBUTE_INT, false, NULL}, {"mean", ATTRIBUTE_FLOAT, false, "0.0"}, {"scale", ATTRIBUTE_FLOAT, false, "1.0"}, {"seed", ATTRIBUTE_FLOAT, false, NULL}, {0}};
+static const AttributeSchema attributes_396[] = {{"dtype", ATTRIBUTE_INT, false, "1"}, {"high", ATTRIBUTE_FLOAT, false, "1.0"}, {"low", ATTRIBUTE_FLOAT, false, "0.0"}, {"seed", ATTRIBUTE_FLOAT, false, NULL}, {"shape", ATTRIBUTE_INTS, true, NULL}, {0}};
+static const AttributeSchema attributes_397[] = {{"dtype", ATTRIBUTE_INT, false, NULL}, {"high", ATTRIBUTE_FLOAT, false, "1.0"}, {"low", ATTRIBUTE_FLOAT, false, "0.0"}, {"seed", ATTRIBUTE_FLOAT, false, NULL}, {0}};
+static const TypeSet types_398 = {{0x8e2, 0, 0, 0, 0}};
+static const Parameter parameters_399[] = {{"start", REQUIRED, 0}, {"limit", REQUIRED, 0}, {"delta", REQUIRED, 0}, {0}};
+static const TypeSet types_400 = {{0x10ce2, 0, 0, 0, 0}};
+static const AttributeSchema attributes_401[] = {{"stash_type", ATTRIBUTE_INT, false, "1"}, {0}};
+static const AttributeSchema attributes_402[] = {{"axes", ATTRIBUTE_INTS, false, NULL}, {"keepdims", ATTRIBUTE_INT, false, "1"}, {0}};
+static const Parameter parameters_403[] = {{"data", REQUIRED, 0}, {"axes", OPTIONAL, 1}, {0}};
+static const AttributeSchema attributes_404[] = {{"keepdims", ATTRIBUTE_INT, false, "1"}, {"noop_with_empty_axes", ATTRIBUTE_INT, false, "0"}, {0}};
+static const TypeSet types_405 = {{0x3cce, 0, 0, 0, 0}};
+static const TypeSet types_406 = {{0x13cce, 0, 0, 0, 0}};
+static const TypeSet types_407 = {{0x13ece, 0, 0, 0, 0}};
+static const TypeSet types_408 = {{0x100, 0, 0, 0, 0}};
+static const AttributeSchema attributes_409[] = {{"pattern", ATTRIBUTE_STRING, false, NULL}, {0}};
+static const Parameter parameters_410[] = {{"reshaped", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_411[] = {{"consumed_inputs", ATTRIBUTE_INTS, false, NULL}, {"shape", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const Parameter parameters_412[] = {{"data", REQUIRED, 0}, {"shape", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_413[] = {{"allowzero", ATTRIBUTE_INT, false, "0"}, {0}};
+static const Parameter parameters_414[] = {{"X", REQUIRED, 0}, {"scales", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_415[] = {{"mode", ATTRIBUTE_STRING, false, "nearest"}, {0}};
+static const Parameter parameters_416[] = {{"X", REQUIRED, 0}, {"roi", REQUIRED, 1}, {"scales", REQUIRED, 2}, {"sizes", OPTIONAL, 3}, {0}};
+static const AttributeSchema attributes_417[] = {{"coordinate_transformation_mode", ATTRIBUTE_STRING, false, "half_pixel"}, {"cubic_coeff_a", ATTRIBUTE_FLOAT, false, "-0.75"}, {"exclude_outside", ATTRIBUTE_INT, false, "0"}, {"extrapolation_value", ATTRIBUTE_FLOAT, false, "0.0"}, {"mode", ATTRIBUTE_STRING, false, "nearest"}, {"nearest_mode", ATTRIBUTE_STRING, false, "round_prefer_floor"}, {0}};
+static const Parameter parameters_418[] = {{"X", REQUIRED, 0}, {"roi", OPTIONAL, 1}, {"scales", OPTIONAL, 2}, {"sizes", OPTIONAL, 3}, {0}};
+static const AttributeSchema attributes_419[] = {{"antialias", ATTRIBUTE_INT, false, "0"}, {"axes", ATTRIBUTE_INTS, false, NULL}, {"coordinate_transformation_mode", ATTRIBUTE_STRING, false, "half_pixel"}, {"cubic_coeff_a", ATTRIBUTE_FLOAT, false, "-0.75"}, {"exclude_outside", ATTRIBUTE_INT, false, "0"}, {"extrapolation_value", ATTRIBUTE_FLOAT, false, "0.0"}, {"keep_aspect_ratio_policy", ATTRIBUTE_STRING, false, "stretch"}, {"mode", ATTRIBUTE_STRING, false, "nearest"}, {"nearest_mode", ATTRIBUTE_STRING, false, "round_prefer_floor"}, {0}};
+static const Parameter parameters_420[] = {{"input", REQUIRED, 0}, {"sequence_lens", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_421[] = {{"batch_axis", ATTRIBUTE_INT, false, "1"}, {"time_axis", ATTRIBUTE_INT, false, "0"}, {0}};
+static const Parameter parameters_422[] = {{"X", REQUIRED, 0}, {"rois", REQUIRED, 0}, {"batch_indices", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_423[] = {{"mode", ATTRIBUTE_STRING, false, "avg"}, {"output_height", ATTRIBUTE_INT, false, "1"}, {"output_width", ATTRIBUTE_INT, false, "1"}, {"sampling_ratio", ATTRIBUTE_INT, false, "0"}, {"spatial_scale", ATTRIBUTE_FLOAT, false, "1.0"}, {0}};
+static const AttributeSchema attributes_424[] = {{"coordinate_transformation_mode", ATTRIBUTE_STRING, false, "half_pixel"}, {"mode", ATTRIBUTE_STRING, false, "avg"}, {"output_height", ATTRIBUTE_INT, false, "1"}, {"output_width", ATTRIBUTE_INT, false, "1"}, {"sampling_ratio", ATTRIBUTE_INT, false, "0"}, {"spatial_scale", ATTRIBUTE_FLOAT, false, "1.0"}, {0}};
+static const Parameter parameters_425[] = {{"X", REQUIRED, 0}, {"cos_cache", REQUIRED, 0}, {"sin_cache", REQUIRED, 0}, {"position_ids", OPTIONAL, 1}, {0}};
+static const AttributeSchema attributes_426[] = {{"interleaved", ATTRIBUTE_INT, false, "0"}, {"num_heads", ATTRIBUTE_INT, false, NULL}, {"rotary_embedding_dim", ATTRIBUTE_INT, false, "0"}, {0}};
+static const Parameter parameters_427[] = {{"input", REQUIRED, 0}, {"position_ids", REQUIRED, 1}, {"cos_cache", REQUIRED, 0}, {"sin_cache", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_428[] = {{"interleaved", ATTRIBUTE_INT, false, NULL}, {"is_packed_batching", ATTRIBUTE_INT, false, NULL}, {"num_heads", ATTRIBUTE_INT, false, NULL}, {"rotary_embedding_dim", ATTRIBUTE_INT, false, NULL}, {"scale", ATTRIBUTE_FLOAT, false, NULL}, {0}};
+static const Parameter parameters_429[] = {{"signal", REQUIRED, 0}, {"frame_step", REQUIRED, 1}, {"window", OPTIONAL, 0}, {"frame_length", OPTIONAL, 1}, {0}};
+static const AttributeSchema attributes_430[] = {{"onesided", ATTRIBUTE_INT, false, "1"}, {0}};
+static const AttributeSchema attributes_431[] = {{"classlabels_ints", ATTRIBUTE_INTS, false, NULL}, {"classlabels_strings", ATTRIBUTE_STRINGS, false, NULL}, {"coefficients", ATTRIBUTE_FLOATS, false, NULL}, {"kernel_params", ATTRIBUTE_FLOATS, false, NULL}, {"kernel_type", ATTRIBUTE_STRING, false, "LINEAR"}, {"post_transform", ATTRIBUTE_STRING, false, "NONE"}, {"prob_a", ATTRIBUTE_FLOATS, false, NULL}, {"prob_b", ATTRIBUTE_FLOATS, false, NULL}, {"rho", ATTRIBUTE_FLOATS, false, NULL}, {"support_vectors", ATTRIBUTE_FLOATS, false, NULL}, {"vectors_per_class", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const AttributeSchema attributes_432[] = {{"coefficients", ATTRIBUTE_FLOATS, false, NULL}, {"kernel_params", ATTRIBUTE_FLOATS, false, NULL}, {"kernel_type", ATTRIBUTE_STRING, false, "LINEAR"}, {"n_supports", ATTRIBUTE_INT, false, "0"}, {"one_class", ATTRIBUTE_INT, false, "0"}, {"post_transform", ATTRIBUTE_STRING, false, "NONE"}, {"rho", ATTRIBUTE_FLOATS, false, NULL}, {"support_vectors", ATTRIBUTE_FLOATS, false, NULL}, {0}};
+static const AttributeSchema attributes_433[] = {{"offset", ATTRIBUTE_FLOATS, false, NULL}, {"scale", ATTRIBUTE_FLOATS, false, NULL}, {0}};
+static const Parameter parameters_434[] = {{"sequence_lens", OPTIONAL, 0}, {"initial_state_and_scan_inputs", REPEATED_MIXED, 1}, {0}};
+static const Parameter parameters_435[] = {{"final_state_and_scan_outputs", REPEATED_MIXED, 1}, {0}};
+static const AttributeSchema attributes_436[] = {{"body", ATTRIBUTE_GRAPH, true, NULL}, {"directions", ATTRIBUTE_INTS, false, NULL}, {"num_scan_inputs", ATTRIBUTE_INT, true, NULL}, {0}};
+static const Parameter parameters_437[] = {{"initial_state_and_scan_inputs", REPEATED_MIXED, 0}, {0}};
+static const Parameter parameters_438[] = {{"final_state_and_scan_outputs", REPEATED_MIXED, 0}, {0}};
+static const AttributeSchema attributes_439[] = {{"body", ATTRIBUTE_GRAPH, true, NULL}, {"num_scan_inputs", ATTRIBUTE_INT, true, NULL}, {"scan_input_axes", ATTRIBUTE_INTS, false, NULL}, {"scan_input_directions", ATTRIBUTE_INTS, false, NULL}, {"scan_output_axes", ATTRIBUTE_INTS, false, NULL}, {"scan_output_directions", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const Parameter parameters_440[] = {{"data", REQUIRED, 0}, {"indices", REQUIRED, 1}, {"updates", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_441[] = {{"axis", ATTRIBUTE_INT, false, "0"}, {"reduction", ATTRIBUTE_STRING, false, "none"}, {0}};
+static const AttributeSchema attributes_442[] = {{"reduction", ATTRIBUTE_STRING, false, "none"}, {0}};
+static const AttributeSchema attributes_443[] = {{"alpha", ATTRIBUTE_FLOAT, false, "1.673200011253357"}, {"consumed_inputs", ATTRIBUTE_INTS, false, NULL}, {"gamma", ATTRIBUTE_FLOAT, false, "1.0506999492645264"}, {0}};
+static const AttributeSchema attributes_444[] = {{"alpha", ATTRIBUTE_FLOAT, false, "1.6732631921768188"}, {"gamma", ATTRIBUTE_FLOAT, false, "1.0507010221481323"}, {0}};
+static const Parameter parameters_445[] = {{"input_sequence", REQUIRED, 0}, {"position", REQUIRED, 1}, {0}};
+static const Parameter parameters_446[] = {{"tensor", REQUIRED, 2}, {0}};
+static const Parameter parameters_447[] = {{"output_sequence", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_448[] = {{"dtype", ATTRIBUTE_INT, false, NULL}, {0}};
+static const Parameter parameters_449[] = {{"input_sequence", REQUIRED, 0}, {"position", OPTIONAL, 1}, {0}};
+static const Parameter parameters_450[] = {{"output_sequence", REQUIRED, 0}, {0}};
+static const Parameter parameters_451[] = {{"input_sequence", REQUIRED, 0}, {"tensor", REQUIRED, 1}, {"position", OPTIONAL, 2}, {0}};
+static const Parameter parameters_452[] = {{"length", REQUIRED, 1}, {0}};
+static const Parameter parameters_453[] = {{"input_sequence", REQUIRED, 0}, {"additional_inputs", REPEATED_MIXED, 1}, {0}};
+static const Parameter parameters_454[] = {{"out_sequence", REPEATED_MIXED, 0}, {0}};
+static const Parameter parameters_455[] = {{"shape", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_456[] = {{"end", ATTRIBUTE_INT, false, NULL}, {"start", ATTRIBUTE_INT, false, "0"}, {0}};
+static const AttributeSchema attributes_457[] = {{"bias", ATTRIBUTE_FLOAT, false, "0.0"}, {"lambd", ATTRIBUTE_FLOAT, false, "0.5"}, {0}};
+static const Parameter parameters_458[] = {{"Y", REQUIRED, 1}, {"inv_std_var", OPTIONAL, 2}, {0}};
+static const Parameter parameters_459[] = {{"size", REQUIRED, 1}, {0}};
+static const Parameter parameters_460[] = {{"input", REQUIRED, 0}, {"skip", REQUIRED, 0}, {"gamma", REQUIRED, 0}, {"beta", OPTIONAL, 0}, {"bias", OPTIONAL, 0}, {0}};
+static const Parameter parameters_461[] = {{"output", REQUIRED, 0}, {"mean", OPTIONAL, 1}, {"inv_std_var", OPTIONAL, 1}, {"input_skip_bias_sum", OPTIONAL, 0}, {0}};
+static const AttributeSchema attributes_462[] = {{"epsilon", ATTRIBUTE_FLOAT, false, "9.999999960041972e-13"}, {0}};
+static const Parameter parameters_463[] = {{"input", REQUIRED, 0}, {"skip", REQUIRED, 0}, {"gamma", REQUIRED, 0}, {"bias", OPTIONAL, 0}, {0}};
+static const AttributeSchema attributes_464[] = {{"axes", ATTRIBUTE_INTS, false, NULL}, {"ends", ATTRIBUTE_INTS, true, NULL}, {"starts", ATTRIBUTE_INTS, true, NULL}, {0}};
+static const Parameter parameters_465[] = {{"data", REQUIRED, 0}, {"starts", REQUIRED, 1}, {"ends", REQUIRED, 1}, {"axes", OPTIONAL, 1}, {"steps", OPTIONAL, 1}, {0}};
+static const Parameter parameters_466[] = {{"scores", REQUIRED, 0}, {"labels", REQUIRED, 1}, {"weights", OPTIONAL, 0}, {0}};
+static const Parameter parameters_467[] = {{"output", REQUIRED, 0}, {"log_prob", OPTIONAL, 0}, {0}};
+static const Parameter parameters_468[] = {{"input", REQUIRED, 0}, {"split", OPTIONAL, 0}, {0}};
+static const Parameter parameters_469[] = {{"outputs...", REPEATED, 0}, {0}};
+static const AttributeSchema attributes_470[] = {{"axis", ATTRIBUTE_INT, false, NULL}, {"split", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const Parameter parameters_471[] = {{"outputs", REPEATED, 0}, {0}};
+static const AttributeSchema attributes_472[] = {{"axis", ATTRIBUTE_INT, false, "0"}, {"split", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const Parameter parameters_473[] = {{"input", REQUIRED, 0}, {"split", OPTIONAL, 1}, {0}};
+static const AttributeSchema attributes_474[] = {{"axis", ATTRIBUTE_INT, false, "0"}, {"num_outputs", ATTRIBUTE_INT, false, NULL}, {0}};
+static const Parameter parameters_475[] = {{"output_sequence", REQUIRED, 2}, {0}};
+static const TypeSet types_476 = {{0, 0x1fffe, 0, 0, 0}};
+static const Parameter parameters_477[] = {{"squeezed", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_478[] = {{"case_change_action", ATTRIBUTE_STRING, false, "NONE"}, {"is_case_sensitive", ATTRIBUTE_INT, false, "0"}, {"locale", ATTRIBUTE_STRING, false, NULL}, {"stopwords", ATTRIBUTE_STRINGS, false, NULL}, {0}};
+static const AttributeSchema attributes_479[] = {{"delimiter", ATTRIBUTE_STRING, false, NULL}, {"maxsplit", ATTRIBUTE_INT, false, NULL}, {0}};
+static const Parameter parameters_480[] = {{"sum", REQUIRED, 0}, {0}};
+static const Parameter parameters_481[] = {{"past_cache", REQUIRED, 0}, {"update", REQUIRED, 0}, {"write_indices", OPTIONAL, 1}, {0}};
+static const Parameter parameters_482[] = {{"present_cache", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_483[] = {{"axis", ATTRIBUTE_INT, false, "-2"}, {"mode", ATTRIBUTE_STRING, false, "linear"}, {0}};
+static const TypeSet types_484 = {{0x1c0, 0, 0, 0, 0}};
+static const AttributeSchema attributes_485[] = {{"max_gram_length", ATTRIBUTE_INT, true, NULL}, {"max_skip_count", ATTRIBUTE_INT, true, NULL}, {"min_gram_length", ATTRIBUTE_INT, true, NULL}, {"mode", ATTRIBUTE_STRING, true, NULL}, {"ngram_counts", ATTRIBUTE_INTS, true, NULL}, {"ngram_indexes", ATTRIBUTE_INTS, true, NULL}, {"pool_int64s", ATTRIBUTE_INTS, false, NULL}, {"pool_strings", ATTRIBUTE_STRINGS, false, NULL}, {"weights", ATTRIBUTE_FLOATS, false, NULL}, {0}};
+static const Parameter parameters_486[] = {{"input", REQUIRED, 0}, {"tiles", REQUIRED, 0}, {"axis", REQUIRED, 0}, {0}};
+static const Parameter parameters_487[] = {{"input", REQUIRED, 0}, {"repeats", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_488[] = {{"mark", ATTRIBUTE_INT, true, NULL}, {"mincharnum", ATTRIBUTE_INT, true, NULL}, {"pad_value", ATTRIBUTE_STRING, true, NULL}, {"separators", ATTRIBUTE_STRINGS, false, NULL}, {"tokenexp", ATTRIBUTE_STRING, false, NULL}, {0}};
+static const Parameter parameters_489[] = {{"Values", REQUIRED, 0}, {"Indices", REQUIRED, 1}, {0}};
+static const AttributeSchema attributes_490[] = {{"axis", ATTRIBUTE_INT, false, "-1"}, {"k", ATTRIBUTE_INT, true, NULL}, {0}};
+static const Parameter parameters_491[] = {{"X", REQUIRED, 0}, {"K", REQUIRED, 1}, {0}};
+static const Parameter parameters_492[] = {{"Values", REQUIRED, 0}, {"Indices", REQUIRED, 2}, {0}};
+static const AttributeSchema attributes_493[] = {{"axis", ATTRIBUTE_INT, false, "-1"}, {"largest", ATTRIBUTE_INT, false, "1"}, {"sorted", ATTRIBUTE_INT, false, "1"}, {0}};
+static const Parameter parameters_494[] = {{"transposed", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_495[] = {{"perm", ATTRIBUTE_INTS, false, NULL}, {0}};
+static const AttributeSchema attributes_496[] = {{"aggregate_function", ATTRIBUTE_INT, false, "1"}, {"leaf_targetids", ATTRIBUTE_INTS, true, NULL}, {"leaf_weights", ATTRIBUTE_TENSOR, true, NULL}, {"membership_values", ATTRIBUTE_TENSOR, false, NULL}, {"n_targets", ATTRIBUTE_INT, false, NULL}, {"nodes_falseleafs", ATTRIBUTE_INTS, true, NULL}, {"nodes_falsenodeids", ATTRIBUTE_INTS, true, NULL}, {"nodes_featureids", ATTRIBUTE_INTS, true, NULL}, {"nodes_hitrates", ATTRIBUTE_TENSOR, false, NULL}, {"nodes_missing_value_tracks_true", ATTRIBUTE_INTS, false, NULL}, {"nodes_modes", ATTRIBUTE_TENSOR, true, NULL}, {"nodes_splits", ATTRIBUTE_TENSOR, true, NULL}, {"nodes_trueleafs", ATTRIBUTE_INTS, true, NULL}, {"nodes_truenodeids", ATTRIBUTE_INTS, true, NULL}, {"post_transform", ATTRIBUTE_INT, false, "0"}, {"tree_roots", ATTRIBUTE_INTS, true, NULL}, {0}};
+static const AttributeSchema attributes_497[] = {{"base_values", ATTRIBUTE_FLOATS, false, NULL}, {"class_ids", ATTRIBUTE_INTS, false, NULL}, {"class_nodeids", ATTRIBUTE_INTS, false, NULL}, {"class_treeids", ATTRIBUTE_INTS, false, NULL}, {"class_weights", ATTRIBUTE_FLOATS, false, NULL}, {"classlabels_int64s", ATTRIBUTE_INTS, false, NULL}, {"classlabels_strings", ATTRIBUTE_STRINGS, false, NULL}, {"nodes_falsenodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_featureids", ATTRIBUTE_INTS, false, NULL}, {"nodes_hitrates", ATTRIBUTE_FLOATS, false, NULL}, {"nodes_missing_value_tracks_true", ATTRIBUTE_INTS, false, NULL}, {"nodes_modes", ATTRIBUTE_STRINGS, false, NULL}, {"nodes_nodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_treeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_truenodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_values", ATTRIBUTE_FLOATS, false, NULL}, {"post_transform", ATTRIBUTE_STRING, false, "NONE"}, {0}};
+static const AttributeSchema attributes_498[] = {{"base_values", ATTRIBUTE_FLOATS, false, NULL}, {"base_values_as_tensor", ATTRIBUTE_TENSOR, false, NULL}, {"class_ids", ATTRIBUTE_INTS, false, NULL}, {"class_nodeids", ATTRIBUTE_INTS, false, NULL}, {"class_treeids", ATTRIBUTE_INTS, false, NULL}, {"class_weights", ATTRIBUTE_FLOATS, false, NULL}, {"class_weights_as_tensor", ATTRIBUTE_TENSOR, false, NULL}, {"classlabels_int64s", ATTRIBUTE_INTS, false, NULL}, {"classlabels_strings", ATTRIBUTE_STRINGS, false, NULL}, {"nodes_falsenodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_featureids", ATTRIBUTE_INTS, false, NULL}, {"nodes_hitrates", ATTRIBUTE_FLOATS, false, NULL}, {"nodes_hitrates_as_tensor", ATTRIBUTE_TENSOR, false, NULL}, {"nodes_missing_value_tracks_true", ATTRIBUTE_INTS, false, NULL}, {"nodes_modes", ATTRIBUTE_STRINGS, false, NULL}, {"nodes_nodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_treeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_truenodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_values", ATTRIBUTE_FLOATS, false, NULL}, {"nodes_values_as_tensor", ATTRIBUTE_TENSOR, false, NULL}, {"post_transform", ATTRIBUTE_STRING, false, "NONE"}, {0}};
+static const AttributeSchema attributes_499[] = {{"aggregate_function", ATTRIBUTE_STRING, false, "SUM"}, {"base_values", ATTRIBUTE_FLOATS, false, NULL}, {"n_targets", ATTRIBUTE_INT, false, NULL}, {"nodes_falsenodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_featureids", ATTRIBUTE_INTS, false, NULL}, {"nodes_hitrates", ATTRIBUTE_FLOATS, false, NULL}, {"nodes_missing_value_tracks_true", ATTRIBUTE_INTS, false, NULL}, {"nodes_modes", ATTRIBUTE_STRINGS, false, NULL}, {"nodes_nodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_treeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_truenodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_values", ATTRIBUTE_FLOATS, false, NULL}, {"post_transform", ATTRIBUTE_STRING, false, "NONE"}, {"target_ids", ATTRIBUTE_INTS, false, NULL}, {"target_nodeids", ATTRIBUTE_INTS, false, NULL}, {"target_treeids", ATTRIBUTE_INTS, false, NULL}, {"target_weights", ATTRIBUTE_FLOATS, false, NULL}, {0}};
+static const AttributeSchema attributes_500[] = {{"aggregate_function", ATTRIBUTE_STRING, false, "SUM"}, {"base_values", ATTRIBUTE_FLOATS, false, NULL}, {"base_values_as_tensor", ATTRIBUTE_TENSOR, false, NULL}, {"n_targets", ATTRIBUTE_INT, false, NULL}, {"nodes_falsenodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_featureids", ATTRIBUTE_INTS, false, NULL}, {"nodes_hitrates", ATTRIBUTE_FLOATS, false, NULL}, {"nodes_hitrates_as_tensor", ATTRIBUTE_TENSOR, false, NULL}, {"nodes_missing_value_tracks_true", ATTRIBUTE_INTS, false, NULL}, {"nodes_modes", ATTRIBUTE_STRINGS, false, NULL}, {"nodes_nodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_treeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_truenodeids", ATTRIBUTE_INTS, false, NULL}, {"nodes_values", ATTRIBUTE_FLOATS, false, NULL}, {"nodes_values_as_tensor", ATTRIBUTE_TENSOR, false, NULL}, {"post_transform", ATTRIBUTE_STRING, false, "NONE"}, {"target_ids", ATTRIBUTE_INTS, false, NULL}, {"target_nodeids", ATTRIBUTE_INTS, false, NULL}, {"target_treeids", ATTRIBUTE_INTS, false, NULL}, {"target_weights", ATTRIBUTE_FLOATS, false, NULL}, {"target_weights_as_tensor", ATTRIBUTE_TENSOR, false, NULL}, {0}};
+static const Parameter parameters_501[] = {{"input", REQUIRED, 0}, {"k", OPTIONAL, 1}, {0}};
+static const AttributeSchema attributes_502[] = {{"upper", ATTRIBUTE_INT, false, "1"}, {0}};
+static const Parameter parameters_503[] = {{"Y", REQUIRED, 0}, {"indices", OPTIONAL, 1}, {"inverse_indices", OPTIONAL, 1}, {"counts", OPTIONAL, 1}, {0}};
+static const AttributeSchema attributes_504[] = {{"axis", ATTRIBUTE_INT, false, NULL}, {"sorted", ATTRIBUTE_INT, false, "1"}, {0}};
+static const Parameter parameters_505[] = {{"expanded", REQUIRED, 0}, {0}};
+static const AttributeSchema attributes_506[] = {{"axes", ATTRIBUTE_INTS, true, NULL}, {0}};
+static const Parameter parameters_507[] = {{"data", REQUIRED, 0}, {"axes", REQUIRED, 1}, {0}};
+static const TypeSet types_508 = {{0xec2, 0, 0, 0, 0}};
+static const AttributeSchema attributes_509[] = {{"height_scale", ATTRIBUTE_FLOAT, true, NULL}, {"mode", ATTRIBUTE_STRING, false, "nearest"}, {"width_scale", ATTRIBUTE_FLOAT, true, NULL}, {0}};
+static const AttributeSchema attributes_510[] = {{"mode", ATTRIBUTE_STRING, false, "nearest"}, {"scales", ATTRIBUTE_FLOATS, true, NULL}, {0}};
+static const Parameter parameters_511[] = {{"condition", REQUIRED, 0}, {"X", REQUIRED, 1}, {"Y", REQUIRED, 1}, {0}};
+static const TypeSet types_512 = {{0, 0, 0, 0, 0x2}};
+static const AttributeSchema attributes_513[] = {{"classlabels_int64s", ATTRIBUTE_INTS, false, NULL}, {"classlabels_strings", ATTRIBUTE_STRINGS, false, NULL}, {0}};
 
 static const Schema schemas[] = {
     {"", "Abs", 1, 1, parameters_1, parameters_2, attributes_3, {&types_0}},
@@ -566,635 +569,638 @@ static const Schema schemas[] = {
     {"", "Bernoulli", 22, 1, parameters_7, parameters_60, attributes_61, {&types_9, &types_35}},
     {"com.microsoft", "BiasGelu", 1, 2, parameters_16, parameters_17, attributes_5, {&types_9}},
     {"ai.onnx.ml", "Binarizer", 1, 1, parameters_1, parameters_2, attributes_63, {&types_62}},
-    {"", "BitCast", 26, 1, parameters_7, parameters_60, attributes_65, {&types_64, &types_64}},
-    {"", "BitShift", 11, 2, parameters_67, parameters_34, attributes_68, {&types_66}},
-    {"", "BitwiseAnd", 18, 2, parameters_16, parameters_17, attributes_5, {&types_69}},
-    {"", "BitwiseNot", 18, 1, parameters_1, parameters_2, attributes_5, {&types_69}},
-    {"", "BitwiseOr", 18, 2, parameters_16, parameters_17, attributes_5, {&types_69}},
-    {"", "BitwiseXor", 18, 2, parameters_16, parameters_17, attributes_5, {&types_69}},
-    {"", "BlackmanWindow", 17, 1, parameters_71, parameters_60, attributes_72, {&types_70, &types_6}},
-    {"", "Cast", 1, 1, parameters_7, parameters_60, attributes_74, {&types_73, &types_73}},
-    {"", "Cast", 6, 1, parameters_7, parameters_60, attributes_65, {&types_73, &types_73}},
-    {"", "Cast", 9, 1, parameters_7, parameters_60, attributes_65, {&types_75, &types_75}},
-    {"", "Cast", 13, 1, parameters_7, parameters_60, attributes_65, {&types_76, &types_76}},
-    {"", "Cast", 19, 1, parameters_7, parameters_60, attributes_78, {&types_77, &types_77}},
-    {"", "Cast", 21, 1, parameters_7, parameters_60, attributes_78, {&types_79, &types_79}},
-    {"", "Cast", 23, 1, parameters_7, parameters_60, attributes_78, {&types_80, &types_80}},
-    {"", "Cast", 24, 1, parameters_7, parameters_60, attributes_82, {&types_81, &types_81}},
-    {"", "Cast", 25, 1, parameters_7, parameters_60, attributes_82, {&types_83, &types_83}},
-    {"", "CastLike", 15, 2, parameters_84, parameters_60, attributes_5, {&types_76, &types_76}},
-    {"", "CastLike", 19, 2, parameters_84, parameters_60, attributes_85, {&types_77, &types_77}},
-    {"", "CastLike", 21, 2, parameters_84, parameters_60, attributes_85, {&types_79, &types_79}},
-    {"", "CastLike", 23, 2, parameters_84, parameters_60, attributes_85, {&types_80, &types_80}},
-    {"", "CastLike", 24, 2, parameters_84, parameters_60, attributes_86, {&types_81, &types_81}},
-    {"", "CastLike", 25, 2, parameters_84, parameters_60, attributes_86, {&types_83, &types_83}},
-    {"ai.onnx.ml", "CastMap", 1, 1, parameters_1, parameters_89, attributes_90, {&types_87, &types_88}},
-    {"ai.onnx.ml", "CategoryMapper", 1, 1, parameters_1, parameters_89, attributes_92, {&types_91, &types_91}},
-    {"", "CausalConvWithState", 27, 2, parameters_93, parameters_94, attributes_95, {&types_40}},
+    {"qonnx.custom_op.general", "BipolarQuant", 1, 2, parameters_65, parameters_2, attributes_5, {&types_64}},
+    {"", "BitCast", 26, 1, parameters_7, parameters_60, attributes_67, {&types_66, &types_66}},
+    {"", "BitShift", 11, 2, parameters_69, parameters_34, attributes_70, {&types_68}},
+    {"", "BitwiseAnd", 18, 2, parameters_16, parameters_17, attributes_5, {&types_71}},
+    {"", "BitwiseNot", 18, 1, parameters_1, parameters_2, attributes_5, {&types_71}},
+    {"", "BitwiseOr", 18, 2, parameters_16, parameters_17, attributes_5, {&types_71}},
+    {"", "BitwiseXor", 18, 2, parameters_16, parameters_17, attributes_5, {&types_71}},
+    {"", "BlackmanWindow", 17, 1, parameters_73, parameters_60, attributes_74, {&types_72, &types_6}},
+    {"", "Cast", 1, 1, parameters_7, parameters_60, attributes_76, {&types_75, &types_75}},
+    {"", "Cast", 6, 1, parameters_7, parameters_60, attributes_67, {&types_75, &types_75}},
+    {"", "Cast", 9, 1, parameters_7, parameters_60, attributes_67, {&types_77, &types_77}},
+    {"", "Cast", 13, 1, parameters_7, parameters_60, attributes_67, {&types_78, &types_78}},
+    {"", "Cast", 19, 1, parameters_7, parameters_60, attributes_80, {&types_79, &types_79}},
+    {"", "Cast", 21, 1, parameters_7, parameters_60, attributes_80, {&types_81, &types_81}},
+    {"", "Cast", 23, 1, parameters_7, parameters_60, attributes_80, {&types_82, &types_82}},
+    {"", "Cast", 24, 1, parameters_7, parameters_60, attributes_84, {&types_83, &types_83}},
+    {"", "Cast", 25, 1, parameters_7, parameters_60, attributes_84, {&types_85, &types_85}},
+    {"", "CastLike", 15, 2, parameters_86, parameters_60, attributes_5, {&types_78, &types_78}},
+    {"", "CastLike", 19, 2, parameters_86, parameters_60, attributes_87, {&types_79, &types_79}},
+    {"", "CastLike", 21, 2, parameters_86, parameters_60, attributes_87, {&types_81, &types_81}},
+    {"", "CastLike", 23, 2, parameters_86, parameters_60, attributes_87, {&types_82, &types_82}},
+    {"", "CastLike", 24, 2, parameters_86, parameters_60, attributes_88, {&types_83, &types_83}},
+    {"", "CastLike", 25, 2, parameters_86, parameters_60, attributes_88, {&types_85, &types_85}},
+    {"ai.onnx.ml", "CastMap", 1, 1, parameters_1, parameters_91, attributes_92, {&types_89, &types_90}},
+    {"ai.onnx.ml", "CategoryMapper", 1, 1, parameters_1, parameters_91, attributes_94, {&types_93, &types_93}},
+    {"", "CausalConvWithState", 27, 2, parameters_95, parameters_96, attributes_97, {&types_40}},
     {"", "Ceil", 1, 1, parameters_1, parameters_2, attributes_3, {&types_0}},
     {"", "Ceil", 6, 1, parameters_1, parameters_2, attributes_5, {&types_0}},
     {"", "Ceil", 13, 1, parameters_1, parameters_2, attributes_5, {&types_9}},
-    {"", "Celu", 12, 1, parameters_1, parameters_2, attributes_97, {&types_96}},
-    {"", "CenterCropPad", 18, 2, parameters_99, parameters_100, attributes_101, {&types_98, &types_70}},
-    {"", "Clip", 1, 1, parameters_7, parameters_8, attributes_102, {&types_0}},
-    {"", "Clip", 6, 1, parameters_7, parameters_8, attributes_103, {&types_0}},
-    {"", "Clip", 11, 1, parameters_104, parameters_8, attributes_5, {&types_0}},
-    {"", "Clip", 12, 1, parameters_104, parameters_8, attributes_5, {&types_4}},
-    {"", "Clip", 13, 1, parameters_104, parameters_8, attributes_5, {&types_6}},
-    {"", "Col2Im", 18, 3, parameters_105, parameters_8, attributes_106, {&types_98, &types_11}},
-    {"", "Compress", 9, 2, parameters_108, parameters_8, attributes_109, {&types_107, &types_26}},
-    {"", "Compress", 11, 2, parameters_108, parameters_8, attributes_109, {&types_107, &types_26}},
-    {"", "Concat", 1, 1, parameters_110, parameters_111, attributes_109, {&types_0}},
-    {"", "Concat", 4, 1, parameters_110, parameters_111, attributes_112, {&types_107}},
-    {"", "Concat", 11, 1, parameters_110, parameters_111, attributes_112, {&types_107}},
-    {"", "Concat", 13, 1, parameters_110, parameters_111, attributes_112, {&types_98}},
-    {"", "ConcatFromSequence", 11, 1, parameters_114, parameters_115, attributes_116, {&types_113, &types_107}},
-    {"", "Constant", 1, 0, parameters_117, parameters_8, attributes_118, {&types_0}},
-    {"", "Constant", 9, 0, parameters_117, parameters_8, attributes_118, {&types_107}},
-    {"", "Constant", 11, 0, parameters_117, parameters_8, attributes_119, {&types_107}},
-    {"", "Constant", 12, 0, parameters_117, parameters_8, attributes_120, {&types_107}},
-    {"", "Constant", 13, 0, parameters_117, parameters_8, attributes_120, {&types_98}},
-    {"", "Constant", 19, 0, parameters_117, parameters_8, attributes_120, {&types_121}},
-    {"", "Constant", 21, 0, parameters_117, parameters_8, attributes_120, {&types_122}},
-    {"", "Constant", 23, 0, parameters_117, parameters_8, attributes_120, {&types_123}},
-    {"", "Constant", 24, 0, parameters_117, parameters_8, attributes_120, {&types_124}},
-    {"", "Constant", 25, 0, parameters_117, parameters_8, attributes_120, {&types_125}},
-    {"", "ConstantOfShape", 9, 1, parameters_7, parameters_60, attributes_126, {&types_11, &types_73}},
-    {"", "ConstantOfShape", 20, 1, parameters_7, parameters_60, attributes_126, {&types_11, &types_127}},
-    {"", "ConstantOfShape", 21, 1, parameters_7, parameters_60, attributes_126, {&types_11, &types_128}},
-    {"", "ConstantOfShape", 23, 1, parameters_7, parameters_60, attributes_126, {&types_11, &types_129}},
-    {"", "ConstantOfShape", 24, 1, parameters_7, parameters_60, attributes_126, {&types_11, &types_130}},
-    {"", "ConstantOfShape", 25, 1, parameters_7, parameters_60, attributes_126, {&types_11, &types_131}},
-    {"", "Conv", 1, 2, parameters_132, parameters_2, attributes_133, {&types_0}},
-    {"", "Conv", 11, 2, parameters_132, parameters_2, attributes_133, {&types_0}},
-    {"", "Conv", 22, 2, parameters_132, parameters_2, attributes_133, {&types_9}},
-    {"", "ConvInteger", 10, 2, parameters_135, parameters_136, attributes_133, {&types_134, &types_134, &types_41}},
-    {"", "ConvTranspose", 1, 2, parameters_132, parameters_2, attributes_137, {&types_0}},
-    {"", "ConvTranspose", 11, 2, parameters_132, parameters_2, attributes_137, {&types_0}},
-    {"", "ConvTranspose", 22, 2, parameters_132, parameters_2, attributes_137, {&types_9}},
+    {"", "Celu", 12, 1, parameters_1, parameters_2, attributes_98, {&types_64}},
+    {"", "CenterCropPad", 18, 2, parameters_100, parameters_101, attributes_102, {&types_99, &types_72}},
+    {"", "Clip", 1, 1, parameters_7, parameters_8, attributes_103, {&types_0}},
+    {"", "Clip", 6, 1, parameters_7, parameters_8, attributes_104, {&types_0}},
+    {"", "Clip", 11, 1, parameters_105, parameters_8, attributes_5, {&types_0}},
+    {"", "Clip", 12, 1, parameters_105, parameters_8, attributes_5, {&types_4}},
+    {"", "Clip", 13, 1, parameters_105, parameters_8, attributes_5, {&types_6}},
+    {"", "Col2Im", 18, 3, parameters_106, parameters_8, attributes_107, {&types_99, &types_11}},
+    {"", "Compress", 9, 2, parameters_109, parameters_8, attributes_110, {&types_108, &types_26}},
+    {"", "Compress", 11, 2, parameters_109, parameters_8, attributes_110, {&types_108, &types_26}},
+    {"", "Concat", 1, 1, parameters_111, parameters_112, attributes_110, {&types_0}},
+    {"", "Concat", 4, 1, parameters_111, parameters_112, attributes_113, {&types_108}},
+    {"", "Concat", 11, 1, parameters_111, parameters_112, attributes_113, {&types_108}},
+    {"", "Concat", 13, 1, parameters_111, parameters_112, attributes_113, {&types_99}},
+    {"", "ConcatFromSequence", 11, 1, parameters_115, parameters_116, attributes_117, {&types_114, &types_108}},
+    {"", "Constant", 1, 0, parameters_118, parameters_8, attributes_119, {&types_0}},
+    {"", "Constant", 9, 0, parameters_118, parameters_8, attributes_119, {&types_108}},
+    {"", "Constant", 11, 0, parameters_118, parameters_8, attributes_120, {&types_108}},
+    {"", "Constant", 12, 0, parameters_118, parameters_8, attributes_121, {&types_108}},
+    {"", "Constant", 13, 0, parameters_118, parameters_8, attributes_121, {&types_99}},
+    {"", "Constant", 19, 0, parameters_118, parameters_8, attributes_121, {&types_122}},
+    {"", "Constant", 21, 0, parameters_118, parameters_8, attributes_121, {&types_123}},
+    {"", "Constant", 23, 0, parameters_118, parameters_8, attributes_121, {&types_124}},
+    {"", "Constant", 24, 0, parameters_118, parameters_8, attributes_121, {&types_125}},
+    {"", "Constant", 25, 0, parameters_118, parameters_8, attributes_121, {&types_126}},
+    {"", "ConstantOfShape", 9, 1, parameters_7, parameters_60, attributes_127, {&types_11, &types_75}},
+    {"", "ConstantOfShape", 20, 1, parameters_7, parameters_60, attributes_127, {&types_11, &types_128}},
+    {"", "ConstantOfShape", 21, 1, parameters_7, parameters_60, attributes_127, {&types_11, &types_129}},
+    {"", "ConstantOfShape", 23, 1, parameters_7, parameters_60, attributes_127, {&types_11, &types_130}},
+    {"", "ConstantOfShape", 24, 1, parameters_7, parameters_60, attributes_127, {&types_11, &types_131}},
+    {"", "ConstantOfShape", 25, 1, parameters_7, parameters_60, attributes_127, {&types_11, &types_132}},
+    {"", "Conv", 1, 2, parameters_133, parameters_2, attributes_134, {&types_0}},
+    {"", "Conv", 11, 2, parameters_133, parameters_2, attributes_134, {&types_0}},
+    {"", "Conv", 22, 2, parameters_133, parameters_2, attributes_134, {&types_9}},
+    {"", "ConvInteger", 10, 2, parameters_136, parameters_137, attributes_134, {&types_135, &types_135, &types_41}},
+    {"", "ConvTranspose", 1, 2, parameters_133, parameters_2, attributes_138, {&types_0}},
+    {"", "ConvTranspose", 11, 2, parameters_133, parameters_2, attributes_138, {&types_0}},
+    {"", "ConvTranspose", 22, 2, parameters_133, parameters_2, attributes_138, {&types_9}},
     {"", "Cos", 7, 1, parameters_7, parameters_8, attributes_5, {&types_0}},
     {"", "Cos", 22, 1, parameters_7, parameters_8, attributes_5, {&types_9}},
     {"", "Cosh", 9, 1, parameters_7, parameters_8, attributes_5, {&types_0}},
     {"", "Cosh", 22, 1, parameters_7, parameters_8, attributes_5, {&types_9}},
-    {"", "Crop", 1, 1, parameters_7, parameters_8, attributes_138, {&types_0}},
-    {"", "CumProd", 26, 2, parameters_139, parameters_140, attributes_141, {&types_21, &types_70}},
-    {"", "CumSum", 11, 2, parameters_139, parameters_140, attributes_141, {&types_142, &types_70}},
-    {"", "CumSum", 14, 2, parameters_139, parameters_140, attributes_141, {&types_21, &types_70}},
-    {"", "DFT", 17, 1, parameters_143, parameters_8, attributes_144, {&types_9, &types_70}},
-    {"", "DFT", 20, 1, parameters_145, parameters_8, attributes_146, {&types_9, &types_70, &types_11}},
-    {"", "DeformConv", 19, 3, parameters_147, parameters_2, attributes_148, {&types_0}},
-    {"", "DeformConv", 22, 3, parameters_147, parameters_2, attributes_148, {&types_9}},
-    {"", "DepthToSpace", 1, 1, parameters_7, parameters_8, attributes_149, {&types_107}},
-    {"", "DepthToSpace", 11, 1, parameters_7, parameters_8, attributes_150, {&types_107}},
-    {"", "DepthToSpace", 13, 1, parameters_7, parameters_8, attributes_150, {&types_98}},
-    {"", "DequantizeLinear", 10, 2, parameters_152, parameters_153, attributes_5, {&types_151, &types_96}},
-    {"", "DequantizeLinear", 13, 2, parameters_152, parameters_153, attributes_154, {&types_151, &types_96}},
-    {"", "DequantizeLinear", 19, 2, parameters_152, parameters_153, attributes_154, {&types_155, &types_40}},
-    {"", "DequantizeLinear", 21, 2, parameters_152, parameters_153, attributes_157, {&types_156, &types_40}},
-    {"", "DequantizeLinear", 23, 2, parameters_152, parameters_136, attributes_159, {&types_158, &types_40, &types_40}},
-    {"", "DequantizeLinear", 24, 2, parameters_152, parameters_136, attributes_159, {&types_158, &types_160, &types_40}},
-    {"", "DequantizeLinear", 25, 2, parameters_152, parameters_136, attributes_159, {&types_161, &types_160, &types_40}},
-    {"com.microsoft", "DequantizeLinear", 1, 2, parameters_152, parameters_153, attributes_109, {&types_162, &types_163}},
+    {"", "Crop", 1, 1, parameters_7, parameters_8, attributes_139, {&types_0}},
+    {"", "CumProd", 26, 2, parameters_140, parameters_141, attributes_142, {&types_21, &types_72}},
+    {"", "CumSum", 11, 2, parameters_140, parameters_141, attributes_142, {&types_143, &types_72}},
+    {"", "CumSum", 14, 2, parameters_140, parameters_141, attributes_142, {&types_21, &types_72}},
+    {"", "DFT", 17, 1, parameters_144, parameters_8, attributes_145, {&types_9, &types_72}},
+    {"", "DFT", 20, 1, parameters_146, parameters_8, attributes_147, {&types_9, &types_72, &types_11}},
+    {"", "DeformConv", 19, 3, parameters_148, parameters_2, attributes_149, {&types_0}},
+    {"", "DeformConv", 22, 3, parameters_148, parameters_2, attributes_149, {&types_9}},
+    {"", "DepthToSpace", 1, 1, parameters_7, parameters_8, attributes_150, {&types_108}},
+    {"", "DepthToSpace", 11, 1, parameters_7, parameters_8, attributes_151, {&types_108}},
+    {"", "DepthToSpace", 13, 1, parameters_7, parameters_8, attributes_151, {&types_99}},
+    {"", "DequantizeLinear", 10, 2, parameters_153, parameters_154, attributes_5, {&types_152, &types_64}},
+    {"", "DequantizeLinear", 13, 2, parameters_153, parameters_154, attributes_155, {&types_152, &types_64}},
+    {"", "DequantizeLinear", 19, 2, parameters_153, parameters_154, attributes_155, {&types_156, &types_40}},
+    {"", "DequantizeLinear", 21, 2, parameters_153, parameters_154, attributes_158, {&types_157, &types_40}},
+    {"", "DequantizeLinear", 23, 2, parameters_153, parameters_137, attributes_160, {&types_159, &types_40, &types_40}},
+    {"", "DequantizeLinear", 24, 2, parameters_153, parameters_137, attributes_160, {&types_159, &types_161, &types_40}},
+    {"", "DequantizeLinear", 25, 2, parameters_153, parameters_137, attributes_160, {&types_162, &types_161, &types_40}},
+    {"com.microsoft", "DequantizeLinear", 1, 2, parameters_153, parameters_154, attributes_110, {&types_163, &types_164}},
     {"", "Det", 11, 1, parameters_1, parameters_2, attributes_5, {&types_0}},
     {"", "Det", 22, 1, parameters_1, parameters_2, attributes_5, {&types_9}},
-    {"ai.onnx.ml", "DictVectorizer", 1, 1, parameters_1, parameters_89, attributes_166, {&types_164, &types_165}},
+    {"ai.onnx.ml", "DictVectorizer", 1, 1, parameters_1, parameters_91, attributes_167, {&types_165, &types_166}},
     {"", "Div", 1, 2, parameters_16, parameters_17, attributes_18, {&types_0}},
     {"", "Div", 6, 2, parameters_16, parameters_17, attributes_20, {&types_19}},
     {"", "Div", 7, 2, parameters_16, parameters_17, attributes_5, {&types_19}},
     {"", "Div", 13, 2, parameters_16, parameters_17, attributes_5, {&types_21}},
     {"", "Div", 14, 2, parameters_16, parameters_17, attributes_5, {&types_6}},
-    {"", "Dropout", 1, 1, parameters_28, parameters_167, attributes_168, {&types_0}},
-    {"", "Dropout", 6, 1, parameters_28, parameters_167, attributes_169, {&types_0}},
-    {"", "Dropout", 7, 1, parameters_28, parameters_167, attributes_170, {&types_0}},
-    {"", "Dropout", 10, 1, parameters_28, parameters_171, attributes_170, {&types_0, &types_26}},
-    {"", "Dropout", 12, 1, parameters_172, parameters_173, attributes_174, {&types_0, &types_0, &types_26}},
-    {"", "Dropout", 13, 1, parameters_172, parameters_173, attributes_174, {&types_9, &types_0, &types_26}},
-    {"", "Dropout", 22, 1, parameters_172, parameters_173, attributes_174, {&types_175, &types_175, &types_26}},
-    {"com.microsoft", "DynamicQuantizeLSTM", 1, 12, parameters_176, parameters_177, attributes_178, {&types_96, &types_134, &types_41}},
-    {"", "DynamicQuantizeLinear", 11, 1, parameters_179, parameters_181, attributes_5, {&types_96, &types_180, &types_96}},
-    {"com.microsoft", "DynamicQuantizeMatMul", 1, 3, parameters_182, parameters_2, attributes_5, {&types_96, &types_134}},
-    {"", "DynamicSlice", 1, 3, parameters_183, parameters_8, attributes_5, {&types_107, &types_70}},
-    {"", "Einsum", 12, 1, parameters_184, parameters_185, attributes_186, {&types_4}},
-    {"", "Elu", 1, 1, parameters_1, parameters_2, attributes_187, {&types_0}},
-    {"", "Elu", 6, 1, parameters_1, parameters_2, attributes_97, {&types_0}},
-    {"", "Elu", 22, 1, parameters_1, parameters_2, attributes_97, {&types_9}},
-    {"com.microsoft", "EmbedLayerNormalization", 1, 7, parameters_188, parameters_189, attributes_190, {&types_41, &types_163}},
-    {"", "Equal", 1, 2, parameters_16, parameters_27, attributes_20, {&types_191, &types_26}},
-    {"", "Equal", 7, 2, parameters_16, parameters_27, attributes_5, {&types_191, &types_26}},
-    {"", "Equal", 11, 2, parameters_16, parameters_27, attributes_5, {&types_73, &types_26}},
+    {"", "Dropout", 1, 1, parameters_28, parameters_168, attributes_169, {&types_0}},
+    {"", "Dropout", 6, 1, parameters_28, parameters_168, attributes_170, {&types_0}},
+    {"", "Dropout", 7, 1, parameters_28, parameters_168, attributes_171, {&types_0}},
+    {"", "Dropout", 10, 1, parameters_28, parameters_172, attributes_171, {&types_0, &types_26}},
+    {"", "Dropout", 12, 1, parameters_173, parameters_174, attributes_175, {&types_0, &types_0, &types_26}},
+    {"", "Dropout", 13, 1, parameters_173, parameters_174, attributes_175, {&types_9, &types_0, &types_26}},
+    {"", "Dropout", 22, 1, parameters_173, parameters_174, attributes_175, {&types_176, &types_176, &types_26}},
+    {"com.microsoft", "DynamicQuantizeLSTM", 1, 12, parameters_177, parameters_178, attributes_179, {&types_64, &types_135, &types_41}},
+    {"", "DynamicQuantizeLinear", 11, 1, parameters_180, parameters_182, attributes_5, {&types_64, &types_181, &types_64}},
+    {"com.microsoft", "DynamicQuantizeMatMul", 1, 3, parameters_183, parameters_2, attributes_5, {&types_64, &types_135}},
+    {"", "DynamicSlice", 1, 3, parameters_184, parameters_8, attributes_5, {&types_108, &types_72}},
+    {"", "Einsum", 12, 1, parameters_185, parameters_186, attributes_187, {&types_4}},
+    {"", "Elu", 1, 1, parameters_1, parameters_2, attributes_188, {&types_0}},
+    {"", "Elu", 6, 1, parameters_1, parameters_2, attributes_98, {&types_0}},
+    {"", "Elu", 22, 1, parameters_1, parameters_2, attributes_98, {&types_9}},
+    {"com.microsoft", "EmbedLayerNormalization", 1, 7, parameters_189, parameters_190, attributes_191, {&types_41, &types_164}},
+    {"", "Equal", 1, 2, parameters_16, parameters_27, attributes_20, {&types_192, &types_26}},
+    {"", "Equal", 7, 2, parameters_16, parameters_27, attributes_5, {&types_192, &types_26}},
+    {"", "Equal", 11, 2, parameters_16, parameters_27, attributes_5, {&types_75, &types_26}},
     {"", "Equal", 13, 2, parameters_16, parameters_27, attributes_5, {&types_35, &types_26}},
-    {"", "Equal", 19, 2, parameters_16, parameters_27, attributes_5, {&types_76, &types_26}},
+    {"", "Equal", 19, 2, parameters_16, parameters_27, attributes_5, {&types_78, &types_26}},
     {"", "Erf", 9, 1, parameters_7, parameters_8, attributes_5, {&types_4}},
     {"", "Erf", 13, 1, parameters_7, parameters_8, attributes_5, {&types_9}},
     {"", "Exp", 1, 1, parameters_7, parameters_8, attributes_3, {&types_0}},
     {"", "Exp", 6, 1, parameters_7, parameters_8, attributes_5, {&types_0}},
     {"", "Exp", 13, 1, parameters_7, parameters_8, attributes_5, {&types_9}},
-    {"", "Expand", 8, 2, parameters_192, parameters_8, attributes_5, {&types_107, &types_11}},
-    {"", "Expand", 13, 2, parameters_192, parameters_8, attributes_5, {&types_98, &types_11}},
-    {"", "EyeLike", 9, 1, parameters_7, parameters_60, attributes_193, {&types_73, &types_73}},
-    {"", "EyeLike", 22, 1, parameters_7, parameters_60, attributes_193, {&types_35, &types_35}},
-    {"com.microsoft", "FastGelu", 1, 1, parameters_194, parameters_2, attributes_5, {&types_9}},
-    {"ai.onnx.ml", "FeatureVectorizer", 1, 1, parameters_195, parameters_89, attributes_196, {&types_62, &types_96}},
-    {"", "Flatten", 1, 1, parameters_7, parameters_8, attributes_154, {&types_0}},
-    {"", "Flatten", 9, 1, parameters_7, parameters_8, attributes_154, {&types_107}},
-    {"", "Flatten", 11, 1, parameters_7, parameters_8, attributes_154, {&types_107}},
-    {"", "Flatten", 13, 1, parameters_7, parameters_8, attributes_154, {&types_98}},
-    {"", "Flatten", 21, 1, parameters_7, parameters_8, attributes_154, {&types_122}},
-    {"", "Flatten", 23, 1, parameters_7, parameters_8, attributes_154, {&types_123}},
-    {"", "Flatten", 24, 1, parameters_7, parameters_8, attributes_154, {&types_124}},
-    {"", "Flatten", 25, 1, parameters_7, parameters_8, attributes_154, {&types_125}},
-    {"ai.onnx.preview", "FlexAttention", 1, 3, parameters_197, parameters_2, attributes_198, {&types_9}},
+    {"", "Expand", 8, 2, parameters_193, parameters_8, attributes_5, {&types_108, &types_11}},
+    {"", "Expand", 13, 2, parameters_193, parameters_8, attributes_5, {&types_99, &types_11}},
+    {"", "EyeLike", 9, 1, parameters_7, parameters_60, attributes_194, {&types_75, &types_75}},
+    {"", "EyeLike", 22, 1, parameters_7, parameters_60, attributes_194, {&types_35, &types_35}},
+    {"com.microsoft", "FastGelu", 1, 1, parameters_195, parameters_2, attributes_5, {&types_9}},
+    {"ai.onnx.ml", "FeatureVectorizer", 1, 1, parameters_196, parameters_91, attributes_197, {&types_62, &types_64}},
+    {"", "Flatten", 1, 1, parameters_7, parameters_8, attributes_155, {&types_0}},
+    {"", "Flatten", 9, 1, parameters_7, parameters_8, attributes_155, {&types_108}},
+    {"", "Flatten", 11, 1, parameters_7, parameters_8, attributes_155, {&types_108}},
+    {"", "Flatten", 13, 1, parameters_7, parameters_8, attributes_155, {&types_99}},
+    {"", "Flatten", 21, 1, parameters_7, parameters_8, attributes_155, {&types_123}},
+    {"", "Flatten", 23, 1, parameters_7, parameters_8, attributes_155, {&types_124}},
+    {"", "Flatten", 24, 1, parameters_7, parameters_8, attributes_155, {&types_125}},
+    {"", "Flatten", 25, 1, parameters_7, parameters_8, attributes_155, {&types_126}},
+    {"ai.onnx.preview", "FlexAttention", 1, 3, parameters_198, parameters_2, attributes_199, {&types_9}},
     {"", "Floor", 1, 1, parameters_1, parameters_2, attributes_3, {&types_0}},
     {"", "Floor", 6, 1, parameters_1, parameters_2, attributes_5, {&types_0}},
     {"", "Floor", 13, 1, parameters_1, parameters_2, attributes_5, {&types_9}},
-    {"com.microsoft", "FusedConv", 1, 2, parameters_199, parameters_2, attributes_200, {&types_0}},
-    {"com.microsoft", "FusedGemm", 1, 2, parameters_201, parameters_2, attributes_202, {&types_19}},
-    {"com.microsoft", "FusedMatMul", 1, 2, parameters_16, parameters_2, attributes_203, {&types_9}},
-    {"", "GRU", 1, 3, parameters_204, parameters_205, attributes_206, {&types_0, &types_41}},
-    {"", "GRU", 3, 3, parameters_204, parameters_207, attributes_208, {&types_0, &types_41}},
-    {"", "GRU", 7, 3, parameters_204, parameters_207, attributes_209, {&types_0, &types_41}},
-    {"", "GRU", 14, 3, parameters_204, parameters_207, attributes_210, {&types_0, &types_41}},
-    {"", "GRU", 22, 3, parameters_204, parameters_207, attributes_210, {&types_9, &types_41}},
-    {"", "Gather", 1, 2, parameters_211, parameters_8, attributes_212, {&types_107, &types_70}},
-    {"", "Gather", 11, 2, parameters_211, parameters_8, attributes_212, {&types_107, &types_70}},
-    {"", "Gather", 13, 2, parameters_211, parameters_8, attributes_212, {&types_98, &types_70}},
-    {"com.microsoft", "GatherBlockQuantized", 1, 3, parameters_214, parameters_215, attributes_216, {&types_213, &types_70, &types_40}},
-    {"", "GatherElements", 11, 2, parameters_211, parameters_8, attributes_212, {&types_107, &types_70}},
-    {"", "GatherElements", 13, 2, parameters_211, parameters_8, attributes_212, {&types_98, &types_70}},
-    {"", "GatherND", 11, 2, parameters_211, parameters_8, attributes_5, {&types_107, &types_11}},
-    {"", "GatherND", 12, 2, parameters_211, parameters_8, attributes_217, {&types_107, &types_11}},
-    {"", "GatherND", 13, 2, parameters_211, parameters_8, attributes_217, {&types_98, &types_11}},
-    {"", "Gelu", 20, 1, parameters_1, parameters_2, attributes_218, {&types_9}},
+    {"com.microsoft", "FusedConv", 1, 2, parameters_200, parameters_2, attributes_201, {&types_0}},
+    {"com.microsoft", "FusedGemm", 1, 2, parameters_202, parameters_2, attributes_203, {&types_19}},
+    {"com.microsoft", "FusedMatMul", 1, 2, parameters_16, parameters_2, attributes_204, {&types_9}},
+    {"", "GRU", 1, 3, parameters_205, parameters_206, attributes_207, {&types_0, &types_41}},
+    {"", "GRU", 3, 3, parameters_205, parameters_208, attributes_209, {&types_0, &types_41}},
+    {"", "GRU", 7, 3, parameters_205, parameters_208, attributes_210, {&types_0, &types_41}},
+    {"", "GRU", 14, 3, parameters_205, parameters_208, attributes_211, {&types_0, &types_41}},
+    {"", "GRU", 22, 3, parameters_205, parameters_208, attributes_211, {&types_9, &types_41}},
+    {"", "Gather", 1, 2, parameters_212, parameters_8, attributes_213, {&types_108, &types_72}},
+    {"", "Gather", 11, 2, parameters_212, parameters_8, attributes_213, {&types_108, &types_72}},
+    {"", "Gather", 13, 2, parameters_212, parameters_8, attributes_213, {&types_99, &types_72}},
+    {"com.microsoft", "GatherBlockQuantized", 1, 3, parameters_215, parameters_216, attributes_217, {&types_214, &types_72, &types_40}},
+    {"", "GatherElements", 11, 2, parameters_212, parameters_8, attributes_213, {&types_108, &types_72}},
+    {"", "GatherElements", 13, 2, parameters_212, parameters_8, attributes_213, {&types_99, &types_72}},
+    {"", "GatherND", 11, 2, parameters_212, parameters_8, attributes_5, {&types_108, &types_11}},
+    {"", "GatherND", 12, 2, parameters_212, parameters_8, attributes_218, {&types_108, &types_11}},
+    {"", "GatherND", 13, 2, parameters_212, parameters_8, attributes_218, {&types_99, &types_11}},
+    {"", "Gelu", 20, 1, parameters_1, parameters_2, attributes_219, {&types_9}},
     {"com.microsoft", "Gelu", 1, 1, parameters_1, parameters_2, attributes_5, {&types_9}},
-    {"", "Gemm", 1, 3, parameters_219, parameters_2, attributes_220, {&types_0}},
-    {"", "Gemm", 6, 3, parameters_219, parameters_2, attributes_220, {&types_0}},
-    {"", "Gemm", 7, 3, parameters_219, parameters_2, attributes_221, {&types_0}},
-    {"", "Gemm", 9, 3, parameters_219, parameters_2, attributes_221, {&types_19}},
-    {"", "Gemm", 11, 2, parameters_201, parameters_2, attributes_221, {&types_19}},
-    {"", "Gemm", 13, 2, parameters_201, parameters_2, attributes_221, {&types_21}},
+    {"", "Gemm", 1, 3, parameters_220, parameters_2, attributes_221, {&types_0}},
+    {"", "Gemm", 6, 3, parameters_220, parameters_2, attributes_221, {&types_0}},
+    {"", "Gemm", 7, 3, parameters_220, parameters_2, attributes_222, {&types_0}},
+    {"", "Gemm", 9, 3, parameters_220, parameters_2, attributes_222, {&types_19}},
+    {"", "Gemm", 11, 2, parameters_202, parameters_2, attributes_222, {&types_19}},
+    {"", "Gemm", 13, 2, parameters_202, parameters_2, attributes_222, {&types_21}},
     {"", "GlobalAveragePool", 1, 1, parameters_1, parameters_2, attributes_5, {&types_0}},
     {"", "GlobalAveragePool", 22, 1, parameters_1, parameters_2, attributes_5, {&types_9}},
-    {"", "GlobalLpPool", 1, 1, parameters_1, parameters_2, attributes_222, {&types_0}},
-    {"", "GlobalLpPool", 2, 1, parameters_1, parameters_2, attributes_223, {&types_0}},
-    {"", "GlobalLpPool", 22, 1, parameters_1, parameters_2, attributes_223, {&types_9}},
+    {"", "GlobalLpPool", 1, 1, parameters_1, parameters_2, attributes_223, {&types_0}},
+    {"", "GlobalLpPool", 2, 1, parameters_1, parameters_2, attributes_224, {&types_0}},
+    {"", "GlobalLpPool", 22, 1, parameters_1, parameters_2, attributes_224, {&types_9}},
     {"", "GlobalMaxPool", 1, 1, parameters_1, parameters_2, attributes_5, {&types_0}},
     {"", "GlobalMaxPool", 22, 1, parameters_1, parameters_2, attributes_5, {&types_9}},
-    {"ai.onnx.preview.training", "Gradient", 1, 1, parameters_224, parameters_225, attributes_226, {&types_107, &types_0}},
+    {"ai.onnx.preview.training", "Gradient", 1, 1, parameters_225, parameters_226, attributes_227, {&types_108, &types_0}},
     {"", "Greater", 1, 2, parameters_16, parameters_27, attributes_20, {&types_0, &types_26}},
     {"", "Greater", 7, 2, parameters_16, parameters_27, attributes_5, {&types_0, &types_26}},
     {"", "Greater", 9, 2, parameters_16, parameters_27, attributes_5, {&types_4, &types_26}},
     {"", "Greater", 13, 2, parameters_16, parameters_27, attributes_5, {&types_6, &types_26}},
     {"", "GreaterOrEqual", 12, 2, parameters_16, parameters_27, attributes_5, {&types_4, &types_26}},
     {"", "GreaterOrEqual", 16, 2, parameters_16, parameters_27, attributes_5, {&types_6, &types_26}},
-    {"", "GridSample", 16, 2, parameters_227, parameters_2, attributes_228, {&types_107, &types_0}},
-    {"", "GridSample", 20, 2, parameters_227, parameters_2, attributes_229, {&types_107, &types_0}},
-    {"", "GridSample", 22, 2, parameters_227, parameters_2, attributes_229, {&types_98, &types_9}},
-    {"", "GroupNormalization", 18, 3, parameters_230, parameters_2, attributes_231, {&types_9}},
-    {"", "GroupNormalization", 21, 3, parameters_230, parameters_2, attributes_232, {&types_9}},
-    {"com.microsoft", "GroupQueryAttention", 1, 7, parameters_234, parameters_235, attributes_236, {&types_40, &types_233, &types_41, &types_11, &types_96}},
-    {"", "HammingWindow", 17, 1, parameters_71, parameters_60, attributes_72, {&types_70, &types_6}},
-    {"", "HannWindow", 17, 1, parameters_71, parameters_60, attributes_72, {&types_70, &types_6}},
-    {"", "HardSigmoid", 1, 1, parameters_1, parameters_2, attributes_237, {&types_0}},
-    {"", "HardSigmoid", 6, 1, parameters_1, parameters_2, attributes_238, {&types_0}},
-    {"", "HardSigmoid", 22, 1, parameters_1, parameters_2, attributes_238, {&types_9}},
+    {"", "GridSample", 16, 2, parameters_228, parameters_2, attributes_229, {&types_108, &types_0}},
+    {"", "GridSample", 20, 2, parameters_228, parameters_2, attributes_230, {&types_108, &types_0}},
+    {"", "GridSample", 22, 2, parameters_228, parameters_2, attributes_230, {&types_99, &types_9}},
+    {"", "GroupNormalization", 18, 3, parameters_231, parameters_2, attributes_232, {&types_9}},
+    {"", "GroupNormalization", 21, 3, parameters_231, parameters_2, attributes_233, {&types_9}},
+    {"com.microsoft", "GroupQueryAttention", 1, 7, parameters_235, parameters_236, attributes_237, {&types_40, &types_234, &types_41, &types_11, &types_64}},
+    {"", "HammingWindow", 17, 1, parameters_73, parameters_60, attributes_74, {&types_72, &types_6}},
+    {"", "HannWindow", 17, 1, parameters_73, parameters_60, attributes_74, {&types_72, &types_6}},
+    {"", "HardSigmoid", 1, 1, parameters_1, parameters_2, attributes_238, {&types_0}},
+    {"", "HardSigmoid", 6, 1, parameters_1, parameters_2, attributes_239, {&types_0}},
+    {"", "HardSigmoid", 22, 1, parameters_1, parameters_2, attributes_239, {&types_9}},
     {"", "HardSwish", 14, 1, parameters_1, parameters_2, attributes_5, {&types_0}},
     {"", "HardSwish", 22, 1, parameters_1, parameters_2, attributes_5, {&types_9}},
-    {"", "Hardmax", 1, 1, parameters_7, parameters_8, attributes_154, {&types_0}},
-    {"", "Hardmax", 11, 1, parameters_7, parameters_8, attributes_154, {&types_0}},
-    {"", "Hardmax", 13, 1, parameters_7, parameters_8, attributes_239, {&types_9}},
-    {"", "Identity", 1, 1, parameters_7, parameters_8, attributes_5, {&types_107}},
-    {"", "Identity", 13, 1, parameters_7, parameters_8, attributes_5, {&types_98}},
-    {"", "Identity", 14, 1, parameters_7, parameters_8, attributes_5, {&types_240}},
-    {"", "Identity", 16, 1, parameters_7, parameters_8, attributes_5, {&types_241}},
-    {"", "Identity", 19, 1, parameters_7, parameters_8, attributes_5, {&types_242}},
-    {"", "Identity", 21, 1, parameters_7, parameters_8, attributes_5, {&types_243}},
-    {"", "Identity", 23, 1, parameters_7, parameters_8, attributes_5, {&types_244}},
-    {"", "Identity", 24, 1, parameters_7, parameters_8, attributes_5, {&types_245}},
-    {"", "Identity", 25, 1, parameters_7, parameters_8, attributes_5, {&types_246}},
-    {"", "If", 1, 1, parameters_247, parameters_248, attributes_249, {&types_26, &types_107}},
-    {"", "If", 11, 1, parameters_247, parameters_248, attributes_249, {&types_26, &types_107}},
-    {"", "If", 13, 1, parameters_247, parameters_248, attributes_249, {&types_26, &types_250}},
-    {"", "If", 16, 1, parameters_247, parameters_248, attributes_249, {&types_26, &types_251}},
-    {"", "If", 19, 1, parameters_247, parameters_248, attributes_249, {&types_26, &types_252}},
-    {"", "If", 21, 1, parameters_247, parameters_248, attributes_249, {&types_26, &types_253}},
-    {"", "If", 23, 1, parameters_247, parameters_248, attributes_249, {&types_26, &types_254}},
-    {"", "If", 24, 1, parameters_247, parameters_248, attributes_249, {&types_26, &types_255}},
-    {"", "If", 25, 1, parameters_247, parameters_248, attributes_249, {&types_26, &types_256}},
-    {"", "ImageDecoder", 20, 1, parameters_257, parameters_258, attributes_259, {&types_180, &types_180}},
-    {"", "ImageScaler", 1, 1, parameters_7, parameters_8, attributes_260, {&types_0}},
-    {"ai.onnx.ml", "Imputer", 1, 1, parameters_1, parameters_2, attributes_261, {&types_62}},
-    {"", "InstanceNormalization", 1, 3, parameters_262, parameters_8, attributes_263, {&types_0}},
-    {"", "InstanceNormalization", 6, 3, parameters_262, parameters_8, attributes_264, {&types_0}},
-    {"", "InstanceNormalization", 22, 3, parameters_262, parameters_8, attributes_264, {&types_9}},
-    {"", "IsInf", 10, 1, parameters_1, parameters_89, attributes_265, {&types_10, &types_26}},
-    {"", "IsInf", 20, 1, parameters_1, parameters_89, attributes_265, {&types_175, &types_26}},
-    {"", "IsNaN", 9, 1, parameters_1, parameters_89, attributes_5, {&types_0, &types_26}},
-    {"", "IsNaN", 13, 1, parameters_1, parameters_89, attributes_5, {&types_9, &types_26}},
-    {"", "IsNaN", 20, 1, parameters_1, parameters_89, attributes_5, {&types_175, &types_26}},
-    {"", "LRN", 1, 1, parameters_1, parameters_2, attributes_266, {&types_0}},
-    {"", "LRN", 13, 1, parameters_1, parameters_2, attributes_266, {&types_9}},
-    {"", "LSTM", 1, 3, parameters_267, parameters_177, attributes_268, {&types_0, &types_41}},
-    {"", "LSTM", 7, 3, parameters_267, parameters_177, attributes_178, {&types_0, &types_41}},
-    {"", "LSTM", 14, 3, parameters_267, parameters_177, attributes_269, {&types_0, &types_41}},
-    {"", "LSTM", 22, 3, parameters_267, parameters_177, attributes_269, {&types_9, &types_41}},
-    {"ai.onnx.ml", "LabelEncoder", 1, 1, parameters_1, parameters_89, attributes_270, {&types_91, &types_91}},
-    {"ai.onnx.ml", "LabelEncoder", 2, 1, parameters_1, parameters_89, attributes_271, {&types_88, &types_88}},
-    {"ai.onnx.ml", "LabelEncoder", 4, 1, parameters_1, parameters_89, attributes_273, {&types_272, &types_272}},
-    {"", "LayerNormalization", 1, 2, parameters_274, parameters_275, attributes_276, {&types_9, &types_9, &types_10}},
-    {"", "LayerNormalization", 17, 2, parameters_277, parameters_279, attributes_276, {&types_9, &types_278}},
-    {"", "LeakyRelu", 1, 1, parameters_1, parameters_2, attributes_280, {&types_0}},
-    {"", "LeakyRelu", 6, 1, parameters_1, parameters_2, attributes_281, {&types_0}},
-    {"", "LeakyRelu", 16, 1, parameters_1, parameters_2, attributes_281, {&types_9}},
+    {"", "Hardmax", 1, 1, parameters_7, parameters_8, attributes_155, {&types_0}},
+    {"", "Hardmax", 11, 1, parameters_7, parameters_8, attributes_155, {&types_0}},
+    {"", "Hardmax", 13, 1, parameters_7, parameters_8, attributes_240, {&types_9}},
+    {"", "Identity", 1, 1, parameters_7, parameters_8, attributes_5, {&types_108}},
+    {"", "Identity", 13, 1, parameters_7, parameters_8, attributes_5, {&types_99}},
+    {"", "Identity", 14, 1, parameters_7, parameters_8, attributes_5, {&types_241}},
+    {"", "Identity", 16, 1, parameters_7, parameters_8, attributes_5, {&types_242}},
+    {"", "Identity", 19, 1, parameters_7, parameters_8, attributes_5, {&types_243}},
+    {"", "Identity", 21, 1, parameters_7, parameters_8, attributes_5, {&types_244}},
+    {"", "Identity", 23, 1, parameters_7, parameters_8, attributes_5, {&types_245}},
+    {"", "Identity", 24, 1, parameters_7, parameters_8, attributes_5, {&types_246}},
+    {"", "Identity", 25, 1, parameters_7, parameters_8, attributes_5, {&types_247}},
+    {"", "If", 1, 1, parameters_248, parameters_249, attributes_250, {&types_26, &types_108}},
+    {"", "If", 11, 1, parameters_248, parameters_249, attributes_250, {&types_26, &types_108}},
+    {"", "If", 13, 1, parameters_248, parameters_249, attributes_250, {&types_26, &types_251}},
+    {"", "If", 16, 1, parameters_248, parameters_249, attributes_250, {&types_26, &types_252}},
+    {"", "If", 19, 1, parameters_248, parameters_249, attributes_250, {&types_26, &types_253}},
+    {"", "If", 21, 1, parameters_248, parameters_249, attributes_250, {&types_26, &types_254}},
+    {"", "If", 23, 1, parameters_248, parameters_249, attributes_250, {&types_26, &types_255}},
+    {"", "If", 24, 1, parameters_248, parameters_249, attributes_250, {&types_26, &types_256}},
+    {"", "If", 25, 1, parameters_248, parameters_249, attributes_250, {&types_26, &types_257}},
+    {"", "ImageDecoder", 20, 1, parameters_258, parameters_259, attributes_260, {&types_181, &types_181}},
+    {"", "ImageScaler", 1, 1, parameters_7, parameters_8, attributes_261, {&types_0}},
+    {"ai.onnx.ml", "Imputer", 1, 1, parameters_1, parameters_2, attributes_262, {&types_62}},
+    {"", "InstanceNormalization", 1, 3, parameters_263, parameters_8, attributes_264, {&types_0}},
+    {"", "InstanceNormalization", 6, 3, parameters_263, parameters_8, attributes_265, {&types_0}},
+    {"", "InstanceNormalization", 22, 3, parameters_263, parameters_8, attributes_265, {&types_9}},
+    {"qonnx.custom_op.general", "IntQuant", 1, 4, parameters_266, parameters_2, attributes_267, {&types_64}},
+    {"", "IsInf", 10, 1, parameters_1, parameters_91, attributes_268, {&types_10, &types_26}},
+    {"", "IsInf", 20, 1, parameters_1, parameters_91, attributes_268, {&types_176, &types_26}},
+    {"", "IsNaN", 9, 1, parameters_1, parameters_91, attributes_5, {&types_0, &types_26}},
+    {"", "IsNaN", 13, 1, parameters_1, parameters_91, attributes_5, {&types_9, &types_26}},
+    {"", "IsNaN", 20, 1, parameters_1, parameters_91, attributes_5, {&types_176, &types_26}},
+    {"", "LRN", 1, 1, parameters_1, parameters_2, attributes_269, {&types_0}},
+    {"", "LRN", 13, 1, parameters_1, parameters_2, attributes_269, {&types_9}},
+    {"", "LSTM", 1, 3, parameters_270, parameters_178, attributes_271, {&types_0, &types_41}},
+    {"", "LSTM", 7, 3, parameters_270, parameters_178, attributes_179, {&types_0, &types_41}},
+    {"", "LSTM", 14, 3, parameters_270, parameters_178, attributes_272, {&types_0, &types_41}},
+    {"", "LSTM", 22, 3, parameters_270, parameters_178, attributes_272, {&types_9, &types_41}},
+    {"ai.onnx.ml", "LabelEncoder", 1, 1, parameters_1, parameters_91, attributes_273, {&types_93, &types_93}},
+    {"ai.onnx.ml", "LabelEncoder", 2, 1, parameters_1, parameters_91, attributes_274, {&types_90, &types_90}},
+    {"ai.onnx.ml", "LabelEncoder", 4, 1, parameters_1, parameters_91, attributes_276, {&types_275, &types_275}},
+    {"", "LayerNormalization", 1, 2, parameters_277, parameters_278, attributes_279, {&types_9, &types_9, &types_10}},
+    {"", "LayerNormalization", 17, 2, parameters_280, parameters_282, attributes_279, {&types_9, &types_281}},
+    {"", "LeakyRelu", 1, 1, parameters_1, parameters_2, attributes_283, {&types_0}},
+    {"", "LeakyRelu", 6, 1, parameters_1, parameters_2, attributes_284, {&types_0}},
+    {"", "LeakyRelu", 16, 1, parameters_1, parameters_2, attributes_284, {&types_9}},
     {"", "Less", 1, 2, parameters_16, parameters_27, attributes_20, {&types_0, &types_26}},
     {"", "Less", 7, 2, parameters_16, parameters_27, attributes_5, {&types_0, &types_26}},
     {"", "Less", 9, 2, parameters_16, parameters_27, attributes_5, {&types_4, &types_26}},
     {"", "Less", 13, 2, parameters_16, parameters_27, attributes_5, {&types_6, &types_26}},
     {"", "LessOrEqual", 12, 2, parameters_16, parameters_27, attributes_5, {&types_4, &types_26}},
     {"", "LessOrEqual", 16, 2, parameters_16, parameters_27, attributes_5, {&types_6, &types_26}},
-    {"", "LinearAttention", 27, 3, parameters_282, parameters_283, attributes_284, {&types_40, &types_40}},
-    {"ai.onnx.ml", "LinearClassifier", 1, 1, parameters_1, parameters_285, attributes_286, {&types_62, &types_91, &types_96}},
-    {"ai.onnx.ml", "LinearRegressor", 1, 1, parameters_1, parameters_89, attributes_287, {&types_62, &types_96}},
+    {"", "LinearAttention", 27, 3, parameters_285, parameters_286, attributes_287, {&types_40, &types_40}},
+    {"ai.onnx.ml", "LinearClassifier", 1, 1, parameters_1, parameters_288, attributes_289, {&types_62, &types_93, &types_64}},
+    {"ai.onnx.ml", "LinearRegressor", 1, 1, parameters_1, parameters_91, attributes_290, {&types_62, &types_64}},
     {"", "Log", 1, 1, parameters_7, parameters_8, attributes_3, {&types_0}},
     {"", "Log", 6, 1, parameters_7, parameters_8, attributes_5, {&types_0}},
     {"", "Log", 13, 1, parameters_7, parameters_8, attributes_5, {&types_9}},
-    {"", "LogSoftmax", 1, 1, parameters_7, parameters_8, attributes_154, {&types_0}},
-    {"", "LogSoftmax", 11, 1, parameters_7, parameters_8, attributes_154, {&types_0}},
-    {"", "LogSoftmax", 13, 1, parameters_7, parameters_8, attributes_239, {&types_9}},
-    {"", "Loop", 1, 3, parameters_288, parameters_289, attributes_290, {&types_11, &types_26, &types_107}},
-    {"", "Loop", 11, 2, parameters_288, parameters_289, attributes_290, {&types_11, &types_26, &types_107}},
-    {"", "Loop", 13, 2, parameters_288, parameters_289, attributes_290, {&types_11, &types_26, &types_250}},
-    {"", "Loop", 16, 2, parameters_288, parameters_289, attributes_290, {&types_11, &types_26, &types_251}},
-    {"", "Loop", 19, 2, parameters_288, parameters_289, attributes_290, {&types_11, &types_26, &types_252}},
-    {"", "Loop", 21, 2, parameters_288, parameters_289, attributes_290, {&types_11, &types_26, &types_253}},
-    {"", "Loop", 23, 2, parameters_288, parameters_289, attributes_290, {&types_11, &types_26, &types_254}},
-    {"", "Loop", 24, 2, parameters_288, parameters_289, attributes_290, {&types_11, &types_26, &types_255}},
-    {"", "Loop", 25, 2, parameters_288, parameters_289, attributes_290, {&types_11, &types_26, &types_256}},
-    {"", "LpNormalization", 1, 1, parameters_7, parameters_8, attributes_291, {&types_0}},
-    {"", "LpNormalization", 22, 1, parameters_7, parameters_8, attributes_291, {&types_9}},
-    {"", "LpPool", 1, 1, parameters_1, parameters_2, attributes_292, {&types_0}},
-    {"", "LpPool", 2, 1, parameters_1, parameters_2, attributes_293, {&types_0}},
-    {"", "LpPool", 11, 1, parameters_1, parameters_2, attributes_293, {&types_0}},
-    {"", "LpPool", 18, 1, parameters_1, parameters_2, attributes_294, {&types_0}},
-    {"", "LpPool", 22, 1, parameters_1, parameters_2, attributes_294, {&types_9}},
+    {"", "LogSoftmax", 1, 1, parameters_7, parameters_8, attributes_155, {&types_0}},
+    {"", "LogSoftmax", 11, 1, parameters_7, parameters_8, attributes_155, {&types_0}},
+    {"", "LogSoftmax", 13, 1, parameters_7, parameters_8, attributes_240, {&types_9}},
+    {"", "Loop", 1, 3, parameters_291, parameters_292, attributes_293, {&types_11, &types_26, &types_108}},
+    {"", "Loop", 11, 2, parameters_291, parameters_292, attributes_293, {&types_11, &types_26, &types_108}},
+    {"", "Loop", 13, 2, parameters_291, parameters_292, attributes_293, {&types_11, &types_26, &types_251}},
+    {"", "Loop", 16, 2, parameters_291, parameters_292, attributes_293, {&types_11, &types_26, &types_252}},
+    {"", "Loop", 19, 2, parameters_291, parameters_292, attributes_293, {&types_11, &types_26, &types_253}},
+    {"", "Loop", 21, 2, parameters_291, parameters_292, attributes_293, {&types_11, &types_26, &types_254}},
+    {"", "Loop", 23, 2, parameters_291, parameters_292, attributes_293, {&types_11, &types_26, &types_255}},
+    {"", "Loop", 24, 2, parameters_291, parameters_292, attributes_293, {&types_11, &types_26, &types_256}},
+    {"", "Loop", 25, 2, parameters_291, parameters_292, attributes_293, {&types_11, &types_26, &types_257}},
+    {"", "LpNormalization", 1, 1, parameters_7, parameters_8, attributes_294, {&types_0}},
+    {"", "LpNormalization", 22, 1, parameters_7, parameters_8, attributes_294, {&types_9}},
+    {"", "LpPool", 1, 1, parameters_1, parameters_2, attributes_295, {&types_0}},
+    {"", "LpPool", 2, 1, parameters_1, parameters_2, attributes_296, {&types_0}},
+    {"", "LpPool", 11, 1, parameters_1, parameters_2, attributes_296, {&types_0}},
+    {"", "LpPool", 18, 1, parameters_1, parameters_2, attributes_297, {&types_0}},
+    {"", "LpPool", 22, 1, parameters_1, parameters_2, attributes_297, {&types_9}},
     {"", "MatMul", 1, 2, parameters_16, parameters_2, attributes_5, {&types_0}},
     {"", "MatMul", 9, 2, parameters_16, parameters_2, attributes_5, {&types_19}},
     {"", "MatMul", 13, 2, parameters_16, parameters_2, attributes_5, {&types_21}},
-    {"", "MatMulInteger", 10, 2, parameters_295, parameters_296, attributes_5, {&types_134, &types_134, &types_41}},
-    {"com.microsoft", "MatMulIntegerToFloat", 1, 4, parameters_297, parameters_296, attributes_5, {&types_134, &types_134, &types_163}},
-    {"com.microsoft", "MatMulNBits", 1, 3, parameters_299, parameters_2, attributes_300, {&types_40, &types_180, &types_298, &types_41}},
-    {"", "Max", 1, 1, parameters_301, parameters_302, attributes_3, {&types_0}},
-    {"", "Max", 6, 1, parameters_301, parameters_302, attributes_5, {&types_0}},
-    {"", "Max", 8, 1, parameters_301, parameters_302, attributes_5, {&types_0}},
-    {"", "Max", 12, 1, parameters_301, parameters_302, attributes_5, {&types_4}},
-    {"", "Max", 13, 1, parameters_301, parameters_302, attributes_5, {&types_6}},
+    {"", "MatMulInteger", 10, 2, parameters_298, parameters_299, attributes_5, {&types_135, &types_135, &types_41}},
+    {"com.microsoft", "MatMulIntegerToFloat", 1, 4, parameters_300, parameters_299, attributes_5, {&types_135, &types_135, &types_164}},
+    {"com.microsoft", "MatMulNBits", 1, 3, parameters_302, parameters_2, attributes_303, {&types_40, &types_181, &types_301, &types_41}},
+    {"", "Max", 1, 1, parameters_304, parameters_305, attributes_3, {&types_0}},
+    {"", "Max", 6, 1, parameters_304, parameters_305, attributes_5, {&types_0}},
+    {"", "Max", 8, 1, parameters_304, parameters_305, attributes_5, {&types_0}},
+    {"", "Max", 12, 1, parameters_304, parameters_305, attributes_5, {&types_4}},
+    {"", "Max", 13, 1, parameters_304, parameters_305, attributes_5, {&types_6}},
     {"", "MaxPool", 1, 1, parameters_1, parameters_2, attributes_45, {&types_0}},
-    {"", "MaxPool", 8, 1, parameters_1, parameters_303, attributes_304, {&types_0, &types_11}},
-    {"", "MaxPool", 10, 1, parameters_1, parameters_303, attributes_305, {&types_0, &types_11}},
-    {"", "MaxPool", 11, 1, parameters_1, parameters_303, attributes_305, {&types_0, &types_11}},
-    {"", "MaxPool", 12, 1, parameters_1, parameters_303, attributes_305, {&types_306, &types_11}},
-    {"", "MaxPool", 22, 1, parameters_1, parameters_303, attributes_305, {&types_307, &types_11}},
-    {"", "MaxRoiPool", 1, 2, parameters_308, parameters_2, attributes_309, {&types_0}},
-    {"", "MaxRoiPool", 22, 2, parameters_308, parameters_2, attributes_309, {&types_9}},
-    {"", "MaxUnpool", 9, 2, parameters_310, parameters_8, attributes_311, {&types_0, &types_11}},
-    {"", "MaxUnpool", 11, 2, parameters_310, parameters_8, attributes_311, {&types_0, &types_11}},
-    {"", "MaxUnpool", 22, 2, parameters_310, parameters_8, attributes_311, {&types_9, &types_11}},
-    {"", "Mean", 1, 1, parameters_301, parameters_312, attributes_3, {&types_0}},
-    {"", "Mean", 6, 1, parameters_301, parameters_312, attributes_5, {&types_0}},
-    {"", "Mean", 8, 1, parameters_301, parameters_312, attributes_5, {&types_0}},
-    {"", "Mean", 13, 1, parameters_301, parameters_312, attributes_5, {&types_9}},
-    {"", "MeanVarianceNormalization", 9, 1, parameters_1, parameters_2, attributes_313, {&types_0}},
-    {"", "MeanVarianceNormalization", 13, 1, parameters_1, parameters_2, attributes_313, {&types_9}},
-    {"", "MelWeightMatrix", 17, 5, parameters_314, parameters_215, attributes_315, {&types_70, &types_9, &types_6}},
-    {"", "Min", 1, 1, parameters_301, parameters_316, attributes_3, {&types_0}},
-    {"", "Min", 6, 1, parameters_301, parameters_316, attributes_5, {&types_0}},
-    {"", "Min", 8, 1, parameters_301, parameters_316, attributes_5, {&types_0}},
-    {"", "Min", 12, 1, parameters_301, parameters_316, attributes_5, {&types_4}},
-    {"", "Min", 13, 1, parameters_301, parameters_316, attributes_5, {&types_6}},
+    {"", "MaxPool", 8, 1, parameters_1, parameters_306, attributes_307, {&types_0, &types_11}},
+    {"", "MaxPool", 10, 1, parameters_1, parameters_306, attributes_308, {&types_0, &types_11}},
+    {"", "MaxPool", 11, 1, parameters_1, parameters_306, attributes_308, {&types_0, &types_11}},
+    {"", "MaxPool", 12, 1, parameters_1, parameters_306, attributes_308, {&types_309, &types_11}},
+    {"", "MaxPool", 22, 1, parameters_1, parameters_306, attributes_308, {&types_310, &types_11}},
+    {"", "MaxRoiPool", 1, 2, parameters_311, parameters_2, attributes_312, {&types_0}},
+    {"", "MaxRoiPool", 22, 2, parameters_311, parameters_2, attributes_312, {&types_9}},
+    {"", "MaxUnpool", 9, 2, parameters_313, parameters_8, attributes_314, {&types_0, &types_11}},
+    {"", "MaxUnpool", 11, 2, parameters_313, parameters_8, attributes_314, {&types_0, &types_11}},
+    {"", "MaxUnpool", 22, 2, parameters_313, parameters_8, attributes_314, {&types_9, &types_11}},
+    {"", "Mean", 1, 1, parameters_304, parameters_315, attributes_3, {&types_0}},
+    {"", "Mean", 6, 1, parameters_304, parameters_315, attributes_5, {&types_0}},
+    {"", "Mean", 8, 1, parameters_304, parameters_315, attributes_5, {&types_0}},
+    {"", "Mean", 13, 1, parameters_304, parameters_315, attributes_5, {&types_9}},
+    {"", "MeanVarianceNormalization", 9, 1, parameters_1, parameters_2, attributes_316, {&types_0}},
+    {"", "MeanVarianceNormalization", 13, 1, parameters_1, parameters_2, attributes_316, {&types_9}},
+    {"", "MelWeightMatrix", 17, 5, parameters_317, parameters_216, attributes_318, {&types_72, &types_9, &types_6}},
+    {"", "Min", 1, 1, parameters_304, parameters_319, attributes_3, {&types_0}},
+    {"", "Min", 6, 1, parameters_304, parameters_319, attributes_5, {&types_0}},
+    {"", "Min", 8, 1, parameters_304, parameters_319, attributes_5, {&types_0}},
+    {"", "Min", 12, 1, parameters_304, parameters_319, attributes_5, {&types_4}},
+    {"", "Min", 13, 1, parameters_304, parameters_319, attributes_5, {&types_6}},
     {"", "Mish", 18, 1, parameters_1, parameters_2, attributes_5, {&types_0}},
     {"", "Mish", 22, 1, parameters_1, parameters_2, attributes_5, {&types_9}},
-    {"", "Mod", 10, 2, parameters_16, parameters_17, attributes_317, {&types_4}},
-    {"", "Mod", 13, 2, parameters_16, parameters_17, attributes_317, {&types_6}},
-    {"ai.onnx.preview.training", "Momentum", 1, 3, parameters_12, parameters_13, attributes_318, {&types_10, &types_11, &types_10}},
+    {"", "Mod", 10, 2, parameters_16, parameters_17, attributes_320, {&types_4}},
+    {"", "Mod", 13, 2, parameters_16, parameters_17, attributes_320, {&types_6}},
+    {"ai.onnx.preview.training", "Momentum", 1, 3, parameters_12, parameters_13, attributes_321, {&types_10, &types_11, &types_10}},
     {"", "Mul", 1, 2, parameters_16, parameters_17, attributes_18, {&types_0}},
     {"", "Mul", 6, 2, parameters_16, parameters_17, attributes_20, {&types_19}},
     {"", "Mul", 7, 2, parameters_16, parameters_17, attributes_5, {&types_19}},
     {"", "Mul", 13, 2, parameters_16, parameters_17, attributes_5, {&types_21}},
     {"", "Mul", 14, 2, parameters_16, parameters_17, attributes_5, {&types_6}},
-    {"com.microsoft", "MultiHeadAttention", 1, 1, parameters_319, parameters_320, attributes_321, {&types_40, &types_41, &types_40}},
-    {"", "Multinomial", 7, 1, parameters_7, parameters_60, attributes_322, {&types_0, &types_70}},
-    {"", "Multinomial", 22, 1, parameters_7, parameters_60, attributes_322, {&types_9, &types_70}},
+    {"com.microsoft", "MultiHeadAttention", 1, 1, parameters_322, parameters_323, attributes_324, {&types_40, &types_41, &types_40}},
+    {"", "Multinomial", 7, 1, parameters_7, parameters_60, attributes_325, {&types_0, &types_72}},
+    {"", "Multinomial", 22, 1, parameters_7, parameters_60, attributes_325, {&types_9, &types_72}},
     {"", "Neg", 1, 1, parameters_1, parameters_2, attributes_3, {&types_0}},
-    {"", "Neg", 6, 1, parameters_1, parameters_2, attributes_5, {&types_323}},
-    {"", "Neg", 13, 1, parameters_1, parameters_2, attributes_5, {&types_324}},
-    {"", "NegativeLogLikelihoodLoss", 12, 2, parameters_325, parameters_326, attributes_327, {&types_0, &types_70}},
-    {"", "NegativeLogLikelihoodLoss", 13, 2, parameters_325, parameters_326, attributes_327, {&types_0, &types_70}},
-    {"", "NegativeLogLikelihoodLoss", 22, 2, parameters_325, parameters_326, attributes_327, {&types_9, &types_70}},
-    {"com.microsoft", "NhwcMaxPool", 1, 1, parameters_179, parameters_140, attributes_328, {&types_134}},
-    {"", "NonMaxSuppression", 10, 2, parameters_329, parameters_330, attributes_331, {&types_96, &types_11}},
-    {"", "NonMaxSuppression", 11, 2, parameters_329, parameters_330, attributes_331, {&types_96, &types_11}},
-    {"", "NonZero", 9, 1, parameters_1, parameters_89, attributes_5, {&types_107, &types_11}},
-    {"", "NonZero", 13, 1, parameters_1, parameters_89, attributes_5, {&types_98, &types_11}},
-    {"ai.onnx.ml", "Normalizer", 1, 1, parameters_1, parameters_89, attributes_332, {&types_62, &types_96}},
+    {"", "Neg", 6, 1, parameters_1, parameters_2, attributes_5, {&types_326}},
+    {"", "Neg", 13, 1, parameters_1, parameters_2, attributes_5, {&types_327}},
+    {"", "NegativeLogLikelihoodLoss", 12, 2, parameters_328, parameters_329, attributes_330, {&types_0, &types_72}},
+    {"", "NegativeLogLikelihoodLoss", 13, 2, parameters_328, parameters_329, attributes_330, {&types_0, &types_72}},
+    {"", "NegativeLogLikelihoodLoss", 22, 2, parameters_328, parameters_329, attributes_330, {&types_9, &types_72}},
+    {"com.microsoft", "NhwcMaxPool", 1, 1, parameters_180, parameters_141, attributes_331, {&types_135}},
+    {"", "NonMaxSuppression", 10, 2, parameters_332, parameters_333, attributes_334, {&types_64, &types_11}},
+    {"", "NonMaxSuppression", 11, 2, parameters_332, parameters_333, attributes_334, {&types_64, &types_11}},
+    {"", "NonZero", 9, 1, parameters_1, parameters_91, attributes_5, {&types_108, &types_11}},
+    {"", "NonZero", 13, 1, parameters_1, parameters_91, attributes_5, {&types_99, &types_11}},
+    {"ai.onnx.ml", "Normalizer", 1, 1, parameters_1, parameters_91, attributes_335, {&types_62, &types_64}},
     {"", "Not", 1, 1, parameters_1, parameters_2, attributes_5, {&types_26}},
-    {"", "OneHot", 9, 3, parameters_333, parameters_215, attributes_239, {&types_4, &types_4, &types_107}},
-    {"", "OneHot", 11, 3, parameters_333, parameters_215, attributes_239, {&types_4, &types_4, &types_107}},
-    {"ai.onnx.ml", "OneHotEncoder", 1, 1, parameters_1, parameters_89, attributes_334, {&types_32, &types_96}},
-    {"", "Optional", 15, 0, parameters_335, parameters_60, attributes_337, {&types_250, &types_336}},
-    {"", "OptionalGetElement", 15, 1, parameters_7, parameters_60, attributes_5, {&types_336, &types_250}},
-    {"", "OptionalGetElement", 18, 1, parameters_7, parameters_60, attributes_5, {&types_338, &types_250}},
-    {"", "OptionalHasElement", 15, 1, parameters_7, parameters_60, attributes_5, {&types_336, &types_26}},
-    {"", "OptionalHasElement", 18, 0, parameters_335, parameters_60, attributes_5, {&types_338, &types_26}},
+    {"", "OneHot", 9, 3, parameters_336, parameters_216, attributes_240, {&types_4, &types_4, &types_108}},
+    {"", "OneHot", 11, 3, parameters_336, parameters_216, attributes_240, {&types_4, &types_4, &types_108}},
+    {"ai.onnx.ml", "OneHotEncoder", 1, 1, parameters_1, parameters_91, attributes_337, {&types_32, &types_64}},
+    {"", "Optional", 15, 0, parameters_338, parameters_60, attributes_340, {&types_251, &types_339}},
+    {"", "OptionalGetElement", 15, 1, parameters_7, parameters_60, attributes_5, {&types_339, &types_251}},
+    {"", "OptionalGetElement", 18, 1, parameters_7, parameters_60, attributes_5, {&types_341, &types_251}},
+    {"", "OptionalHasElement", 15, 1, parameters_7, parameters_60, attributes_5, {&types_339, &types_26}},
+    {"", "OptionalHasElement", 18, 0, parameters_338, parameters_60, attributes_5, {&types_341, &types_26}},
     {"", "Or", 1, 2, parameters_16, parameters_27, attributes_20, {&types_26, &types_26}},
     {"", "Or", 7, 2, parameters_16, parameters_27, attributes_5, {&types_26, &types_26}},
-    {"", "PRelu", 1, 2, parameters_339, parameters_2, attributes_3, {&types_0}},
-    {"", "PRelu", 6, 2, parameters_339, parameters_2, attributes_5, {&types_0}},
-    {"", "PRelu", 7, 2, parameters_339, parameters_2, attributes_5, {&types_0}},
-    {"", "PRelu", 9, 2, parameters_339, parameters_2, attributes_5, {&types_19}},
-    {"", "PRelu", 16, 2, parameters_339, parameters_2, attributes_5, {&types_21}},
-    {"", "Pad", 1, 1, parameters_28, parameters_8, attributes_340, {&types_0}},
-    {"", "Pad", 2, 1, parameters_28, parameters_8, attributes_341, {&types_0}},
-    {"", "Pad", 11, 2, parameters_342, parameters_8, attributes_343, {&types_4, &types_11}},
-    {"", "Pad", 13, 2, parameters_342, parameters_8, attributes_343, {&types_98, &types_11}},
-    {"", "Pad", 18, 2, parameters_344, parameters_8, attributes_343, {&types_98, &types_11, &types_70}},
-    {"", "Pad", 19, 2, parameters_344, parameters_8, attributes_343, {&types_98, &types_11, &types_70}},
-    {"", "Pad", 21, 2, parameters_344, parameters_8, attributes_343, {&types_122, &types_11, &types_70}},
-    {"", "Pad", 23, 2, parameters_344, parameters_8, attributes_343, {&types_123, &types_11, &types_70}},
-    {"", "Pad", 24, 2, parameters_344, parameters_8, attributes_343, {&types_124, &types_11, &types_70}},
-    {"", "Pad", 25, 2, parameters_344, parameters_8, attributes_343, {&types_125, &types_11, &types_70}},
-    {"", "ParametricSoftplus", 1, 1, parameters_1, parameters_2, attributes_345, {&types_0}},
-    {"", "Pow", 1, 2, parameters_67, parameters_34, attributes_20, {&types_0}},
-    {"", "Pow", 7, 2, parameters_67, parameters_34, attributes_5, {&types_0}},
-    {"", "Pow", 12, 2, parameters_33, parameters_34, attributes_5, {&types_346, &types_4}},
-    {"", "Pow", 13, 2, parameters_33, parameters_34, attributes_5, {&types_347, &types_4}},
-    {"", "Pow", 15, 2, parameters_33, parameters_34, attributes_5, {&types_347, &types_6}},
-    {"com.microsoft", "QAttention", 1, 5, parameters_348, parameters_349, attributes_350, {&types_134, &types_134, &types_163, &types_41}},
-    {"com.microsoft", "QGemm", 1, 6, parameters_351, parameters_353, attributes_354, {&types_134, &types_96, &types_134, &types_41, &types_134, &types_352}},
-    {"com.microsoft", "QLinearAdd", 1, 7, parameters_355, parameters_17, attributes_5, {&types_134, &types_96}},
-    {"com.microsoft", "QLinearAveragePool", 1, 4, parameters_356, parameters_2, attributes_357, {&types_134, &types_96}},
-    {"com.microsoft", "QLinearConcat", 1, 3, parameters_358, parameters_89, attributes_112, {&types_96, &types_134, &types_352}},
-    {"", "QLinearConv", 10, 8, parameters_359, parameters_360, attributes_133, {&types_134, &types_96, &types_134, &types_134, &types_41}},
-    {"com.microsoft", "QLinearConv", 1, 8, parameters_359, parameters_360, attributes_361, {&types_134, &types_96, &types_134, &types_134, &types_41}},
-    {"com.microsoft", "QLinearGlobalAveragePool", 1, 5, parameters_362, parameters_2, attributes_363, {&types_134, &types_96}},
-    {"com.microsoft", "QLinearLeakyRelu", 1, 4, parameters_364, parameters_2, attributes_281, {&types_134, &types_96}},
-    {"", "QLinearMatMul", 10, 8, parameters_365, parameters_360, attributes_5, {&types_134, &types_96, &types_134, &types_134}},
-    {"", "QLinearMatMul", 21, 8, parameters_365, parameters_360, attributes_5, {&types_366, &types_40, &types_366, &types_366}},
-    {"com.microsoft", "QLinearMul", 1, 7, parameters_355, parameters_17, attributes_5, {&types_134, &types_96}},
-    {"com.microsoft", "QLinearReduceMean", 1, 4, parameters_367, parameters_368, attributes_369, {&types_134, &types_96}},
-    {"com.microsoft", "QLinearSigmoid", 1, 4, parameters_364, parameters_2, attributes_5, {&types_134, &types_96}},
-    {"com.microsoft", "QLinearSoftmax", 1, 5, parameters_370, parameters_2, attributes_371, {&types_134, &types_96}},
-    {"com.microsoft", "QLinearWhere", 1, 9, parameters_372, parameters_373, attributes_5, {&types_26, &types_134, &types_96}},
-    {"", "QuantizeLinear", 10, 2, parameters_375, parameters_136, attributes_5, {&types_374, &types_96, &types_134}},
-    {"", "QuantizeLinear", 13, 2, parameters_375, parameters_136, attributes_154, {&types_374, &types_96, &types_134}},
-    {"", "QuantizeLinear", 19, 2, parameters_377, parameters_153, attributes_378, {&types_376, &types_366}},
-    {"", "QuantizeLinear", 21, 2, parameters_377, parameters_153, attributes_380, {&types_376, &types_379}},
-    {"", "QuantizeLinear", 23, 2, parameters_375, parameters_136, attributes_382, {&types_376, &types_376, &types_381}},
-    {"", "QuantizeLinear", 24, 2, parameters_375, parameters_136, attributes_382, {&types_376, &types_383, &types_381}},
-    {"", "QuantizeLinear", 25, 2, parameters_375, parameters_136, attributes_382, {&types_376, &types_383, &types_384}},
-    {"com.microsoft", "QuantizeLinear", 1, 2, parameters_377, parameters_153, attributes_109, {&types_163, &types_385}},
-    {"com.microsoft", "QuickGelu", 1, 1, parameters_1, parameters_2, attributes_386, {&types_9}},
-    {"", "RMSNormalization", 23, 2, parameters_387, parameters_89, attributes_276, {&types_9, &types_9}},
-    {"", "RNN", 1, 3, parameters_204, parameters_207, attributes_388, {&types_0, &types_41}},
-    {"", "RNN", 7, 3, parameters_204, parameters_207, attributes_389, {&types_0, &types_41}},
-    {"", "RNN", 14, 3, parameters_204, parameters_207, attributes_390, {&types_0, &types_41}},
-    {"", "RNN", 22, 3, parameters_204, parameters_207, attributes_390, {&types_9, &types_41}},
-    {"", "RandomNormal", 1, 0, parameters_117, parameters_8, attributes_391, {&types_0}},
-    {"", "RandomNormal", 22, 0, parameters_117, parameters_8, attributes_391, {&types_9}},
-    {"", "RandomNormalLike", 1, 1, parameters_7, parameters_60, attributes_392, {&types_107, &types_0}},
-    {"", "RandomNormalLike", 22, 1, parameters_7, parameters_60, attributes_392, {&types_98, &types_9}},
-    {"", "RandomUniform", 1, 0, parameters_117, parameters_8, attributes_393, {&types_0}},
-    {"", "RandomUniform", 22, 0, parameters_117, parameters_8, attributes_393, {&types_9}},
-    {"", "RandomUniformLike", 1, 1, parameters_7, parameters_60, attributes_394, {&types_107, &types_0}},
-    {"", "RandomUniformLike", 22, 1, parameters_7, parameters_60, attributes_394, {&types_98, &types_9}},
-    {"", "Range", 11, 3, parameters_396, parameters_8, attributes_5, {&types_395}},
-    {"", "Range", 27, 3, parameters_396, parameters_8, attributes_398, {&types_397}},
+    {"", "PRelu", 1, 2, parameters_342, parameters_2, attributes_3, {&types_0}},
+    {"", "PRelu", 6, 2, parameters_342, parameters_2, attributes_5, {&types_0}},
+    {"", "PRelu", 7, 2, parameters_342, parameters_2, attributes_5, {&types_0}},
+    {"", "PRelu", 9, 2, parameters_342, parameters_2, attributes_5, {&types_19}},
+    {"", "PRelu", 16, 2, parameters_342, parameters_2, attributes_5, {&types_21}},
+    {"", "Pad", 1, 1, parameters_28, parameters_8, attributes_343, {&types_0}},
+    {"", "Pad", 2, 1, parameters_28, parameters_8, attributes_344, {&types_0}},
+    {"", "Pad", 11, 2, parameters_345, parameters_8, attributes_346, {&types_4, &types_11}},
+    {"", "Pad", 13, 2, parameters_345, parameters_8, attributes_346, {&types_99, &types_11}},
+    {"", "Pad", 18, 2, parameters_347, parameters_8, attributes_346, {&types_99, &types_11, &types_72}},
+    {"", "Pad", 19, 2, parameters_347, parameters_8, attributes_346, {&types_99, &types_11, &types_72}},
+    {"", "Pad", 21, 2, parameters_347, parameters_8, attributes_346, {&types_123, &types_11, &types_72}},
+    {"", "Pad", 23, 2, parameters_347, parameters_8, attributes_346, {&types_124, &types_11, &types_72}},
+    {"", "Pad", 24, 2, parameters_347, parameters_8, attributes_346, {&types_125, &types_11, &types_72}},
+    {"", "Pad", 25, 2, parameters_347, parameters_8, attributes_346, {&types_126, &types_11, &types_72}},
+    {"", "ParametricSoftplus", 1, 1, parameters_1, parameters_2, attributes_348, {&types_0}},
+    {"", "Pow", 1, 2, parameters_69, parameters_34, attributes_20, {&types_0}},
+    {"", "Pow", 7, 2, parameters_69, parameters_34, attributes_5, {&types_0}},
+    {"", "Pow", 12, 2, parameters_33, parameters_34, attributes_5, {&types_349, &types_4}},
+    {"", "Pow", 13, 2, parameters_33, parameters_34, attributes_5, {&types_350, &types_4}},
+    {"", "Pow", 15, 2, parameters_33, parameters_34, attributes_5, {&types_350, &types_6}},
+    {"com.microsoft", "QAttention", 1, 5, parameters_351, parameters_352, attributes_353, {&types_135, &types_135, &types_164, &types_41}},
+    {"com.microsoft", "QGemm", 1, 6, parameters_354, parameters_356, attributes_357, {&types_135, &types_64, &types_135, &types_41, &types_135, &types_355}},
+    {"com.microsoft", "QLinearAdd", 1, 7, parameters_358, parameters_17, attributes_5, {&types_135, &types_64}},
+    {"com.microsoft", "QLinearAveragePool", 1, 4, parameters_359, parameters_2, attributes_360, {&types_135, &types_64}},
+    {"com.microsoft", "QLinearConcat", 1, 3, parameters_361, parameters_91, attributes_113, {&types_64, &types_135, &types_355}},
+    {"", "QLinearConv", 10, 8, parameters_362, parameters_363, attributes_134, {&types_135, &types_64, &types_135, &types_135, &types_41}},
+    {"com.microsoft", "QLinearConv", 1, 8, parameters_362, parameters_363, attributes_364, {&types_135, &types_64, &types_135, &types_135, &types_41}},
+    {"com.microsoft", "QLinearGlobalAveragePool", 1, 5, parameters_365, parameters_2, attributes_366, {&types_135, &types_64}},
+    {"com.microsoft", "QLinearLeakyRelu", 1, 4, parameters_367, parameters_2, attributes_284, {&types_135, &types_64}},
+    {"", "QLinearMatMul", 10, 8, parameters_368, parameters_363, attributes_5, {&types_135, &types_64, &types_135, &types_135}},
+    {"", "QLinearMatMul", 21, 8, parameters_368, parameters_363, attributes_5, {&types_369, &types_40, &types_369, &types_369}},
+    {"com.microsoft", "QLinearMul", 1, 7, parameters_358, parameters_17, attributes_5, {&types_135, &types_64}},
+    {"com.microsoft", "QLinearReduceMean", 1, 4, parameters_370, parameters_371, attributes_372, {&types_135, &types_64}},
+    {"com.microsoft", "QLinearSigmoid", 1, 4, parameters_367, parameters_2, attributes_5, {&types_135, &types_64}},
+    {"com.microsoft", "QLinearSoftmax", 1, 5, parameters_373, parameters_2, attributes_374, {&types_135, &types_64}},
+    {"com.microsoft", "QLinearWhere", 1, 9, parameters_375, parameters_376, attributes_5, {&types_26, &types_135, &types_64}},
+    {"qonnx.custom_op.general", "Quant", 1, 4, parameters_266, parameters_2, attributes_267, {&types_64}},
+    {"", "QuantizeLinear", 10, 2, parameters_378, parameters_137, attributes_5, {&types_377, &types_64, &types_135}},
+    {"", "QuantizeLinear", 13, 2, parameters_378, parameters_137, attributes_155, {&types_377, &types_64, &types_135}},
+    {"", "QuantizeLinear", 19, 2, parameters_380, parameters_154, attributes_381, {&types_379, &types_369}},
+    {"", "QuantizeLinear", 21, 2, parameters_380, parameters_154, attributes_383, {&types_379, &types_382}},
+    {"", "QuantizeLinear", 23, 2, parameters_378, parameters_137, attributes_385, {&types_379, &types_379, &types_384}},
+    {"", "QuantizeLinear", 24, 2, parameters_378, parameters_137, attributes_385, {&types_379, &types_386, &types_384}},
+    {"", "QuantizeLinear", 25, 2, parameters_378, parameters_137, attributes_385, {&types_379, &types_386, &types_387}},
+    {"com.microsoft", "QuantizeLinear", 1, 2, parameters_380, parameters_154, attributes_110, {&types_164, &types_388}},
+    {"com.microsoft", "QuickGelu", 1, 1, parameters_1, parameters_2, attributes_389, {&types_9}},
+    {"", "RMSNormalization", 23, 2, parameters_390, parameters_91, attributes_279, {&types_9, &types_9}},
+    {"", "RNN", 1, 3, parameters_205, parameters_208, attributes_391, {&types_0, &types_41}},
+    {"", "RNN", 7, 3, parameters_205, parameters_208, attributes_392, {&types_0, &types_41}},
+    {"", "RNN", 14, 3, parameters_205, parameters_208, attributes_393, {&types_0, &types_41}},
+    {"", "RNN", 22, 3, parameters_205, parameters_208, attributes_393, {&types_9, &types_41}},
+    {"", "RandomNormal", 1, 0, parameters_118, parameters_8, attributes_394, {&types_0}},
+    {"", "RandomNormal", 22, 0, parameters_118, parameters_8, attributes_394, {&types_9}},
+    {"", "RandomNormalLike", 1, 1, parameters_7, parameters_60, attributes_395, {&types_108, &types_0}},
+    {"", "RandomNormalLike", 22, 1, parameters_7, parameters_60, attributes_395, {&types_99, &types_9}},
+    {"", "RandomUniform", 1, 0, parameters_118, parameters_8, attributes_396, {&types_0}},
+    {"", "RandomUniform", 22, 0, parameters_118, parameters_8, attributes_396, {&types_9}},
+    {"", "RandomUniformLike", 1, 1, parameters_7, parameters_60, attributes_397, {&types_108, &types_0}},
+    {"", "RandomUniformLike", 22, 1, parameters_7, parameters_60, attributes_397, {&types_99, &types_9}},
+    {"", "Range", 11, 3, parameters_399, parameters_8, attributes_5, {&types_398}},
+    {"", "Range", 27, 3, parameters_399, parameters_8, attributes_401, {&types_400}},
     {"", "Reciprocal", 1, 1, parameters_1, parameters_2, attributes_3, {&types_0}},
     {"", "Reciprocal", 6, 1, parameters_1, parameters_2, attributes_5, {&types_0}},
     {"", "Reciprocal", 13, 1, parameters_1, parameters_2, attributes_5, {&types_9}},
-    {"", "ReduceL1", 1, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceL1", 11, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceL1", 13, 1, parameters_28, parameters_368, attributes_399, {&types_21}},
-    {"", "ReduceL1", 18, 1, parameters_400, parameters_368, attributes_401, {&types_21, &types_11}},
-    {"", "ReduceL2", 1, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceL2", 11, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceL2", 13, 1, parameters_28, parameters_368, attributes_399, {&types_21}},
-    {"", "ReduceL2", 18, 1, parameters_400, parameters_368, attributes_401, {&types_21, &types_11}},
-    {"", "ReduceLogSum", 1, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceLogSum", 11, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceLogSum", 13, 1, parameters_28, parameters_368, attributes_399, {&types_21}},
-    {"", "ReduceLogSum", 18, 1, parameters_400, parameters_368, attributes_401, {&types_21, &types_11}},
-    {"", "ReduceLogSumExp", 1, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceLogSumExp", 11, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceLogSumExp", 13, 1, parameters_28, parameters_368, attributes_399, {&types_21}},
-    {"", "ReduceLogSumExp", 18, 1, parameters_400, parameters_368, attributes_401, {&types_21, &types_11}},
-    {"", "ReduceMax", 1, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceMax", 11, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceMax", 12, 1, parameters_28, parameters_368, attributes_399, {&types_402}},
-    {"", "ReduceMax", 13, 1, parameters_28, parameters_368, attributes_399, {&types_403}},
-    {"", "ReduceMax", 18, 1, parameters_400, parameters_368, attributes_401, {&types_403, &types_11}},
-    {"", "ReduceMax", 20, 1, parameters_400, parameters_368, attributes_401, {&types_404, &types_11}},
-    {"", "ReduceMean", 1, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceMean", 11, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceMean", 13, 1, parameters_28, parameters_368, attributes_399, {&types_21}},
-    {"", "ReduceMean", 18, 1, parameters_400, parameters_368, attributes_401, {&types_21, &types_11}},
-    {"", "ReduceMin", 1, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceMin", 11, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceMin", 12, 1, parameters_28, parameters_368, attributes_399, {&types_402}},
-    {"", "ReduceMin", 13, 1, parameters_28, parameters_368, attributes_399, {&types_403}},
-    {"", "ReduceMin", 18, 1, parameters_400, parameters_368, attributes_401, {&types_403, &types_11}},
-    {"", "ReduceMin", 20, 1, parameters_400, parameters_368, attributes_401, {&types_404, &types_11}},
-    {"", "ReduceProd", 1, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceProd", 11, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceProd", 13, 1, parameters_28, parameters_368, attributes_399, {&types_21}},
-    {"", "ReduceProd", 18, 1, parameters_400, parameters_368, attributes_401, {&types_21, &types_11}},
-    {"", "ReduceSum", 1, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceSum", 11, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceSum", 13, 1, parameters_400, parameters_368, attributes_401, {&types_21, &types_11}},
-    {"", "ReduceSumSquare", 1, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceSumSquare", 11, 1, parameters_28, parameters_368, attributes_399, {&types_19}},
-    {"", "ReduceSumSquare", 13, 1, parameters_28, parameters_368, attributes_399, {&types_21}},
-    {"", "ReduceSumSquare", 18, 1, parameters_400, parameters_368, attributes_401, {&types_21, &types_11}},
-    {"", "RegexFullMatch", 20, 1, parameters_1, parameters_89, attributes_406, {&types_405, &types_26}},
+    {"", "ReduceL1", 1, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceL1", 11, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceL1", 13, 1, parameters_28, parameters_371, attributes_402, {&types_21}},
+    {"", "ReduceL1", 18, 1, parameters_403, parameters_371, attributes_404, {&types_21, &types_11}},
+    {"", "ReduceL2", 1, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceL2", 11, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceL2", 13, 1, parameters_28, parameters_371, attributes_402, {&types_21}},
+    {"", "ReduceL2", 18, 1, parameters_403, parameters_371, attributes_404, {&types_21, &types_11}},
+    {"", "ReduceLogSum", 1, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceLogSum", 11, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceLogSum", 13, 1, parameters_28, parameters_371, attributes_402, {&types_21}},
+    {"", "ReduceLogSum", 18, 1, parameters_403, parameters_371, attributes_404, {&types_21, &types_11}},
+    {"", "ReduceLogSumExp", 1, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceLogSumExp", 11, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceLogSumExp", 13, 1, parameters_28, parameters_371, attributes_402, {&types_21}},
+    {"", "ReduceLogSumExp", 18, 1, parameters_403, parameters_371, attributes_404, {&types_21, &types_11}},
+    {"", "ReduceMax", 1, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceMax", 11, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceMax", 12, 1, parameters_28, parameters_371, attributes_402, {&types_405}},
+    {"", "ReduceMax", 13, 1, parameters_28, parameters_371, attributes_402, {&types_406}},
+    {"", "ReduceMax", 18, 1, parameters_403, parameters_371, attributes_404, {&types_406, &types_11}},
+    {"", "ReduceMax", 20, 1, parameters_403, parameters_371, attributes_404, {&types_407, &types_11}},
+    {"", "ReduceMean", 1, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceMean", 11, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceMean", 13, 1, parameters_28, parameters_371, attributes_402, {&types_21}},
+    {"", "ReduceMean", 18, 1, parameters_403, parameters_371, attributes_404, {&types_21, &types_11}},
+    {"", "ReduceMin", 1, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceMin", 11, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceMin", 12, 1, parameters_28, parameters_371, attributes_402, {&types_405}},
+    {"", "ReduceMin", 13, 1, parameters_28, parameters_371, attributes_402, {&types_406}},
+    {"", "ReduceMin", 18, 1, parameters_403, parameters_371, attributes_404, {&types_406, &types_11}},
+    {"", "ReduceMin", 20, 1, parameters_403, parameters_371, attributes_404, {&types_407, &types_11}},
+    {"", "ReduceProd", 1, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceProd", 11, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceProd", 13, 1, parameters_28, parameters_371, attributes_402, {&types_21}},
+    {"", "ReduceProd", 18, 1, parameters_403, parameters_371, attributes_404, {&types_21, &types_11}},
+    {"", "ReduceSum", 1, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceSum", 11, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceSum", 13, 1, parameters_403, parameters_371, attributes_404, {&types_21, &types_11}},
+    {"", "ReduceSumSquare", 1, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceSumSquare", 11, 1, parameters_28, parameters_371, attributes_402, {&types_19}},
+    {"", "ReduceSumSquare", 13, 1, parameters_28, parameters_371, attributes_402, {&types_21}},
+    {"", "ReduceSumSquare", 18, 1, parameters_403, parameters_371, attributes_404, {&types_21, &types_11}},
+    {"", "RegexFullMatch", 20, 1, parameters_1, parameters_91, attributes_409, {&types_408, &types_26}},
     {"", "Relu", 1, 1, parameters_1, parameters_2, attributes_3, {&types_0}},
     {"", "Relu", 6, 1, parameters_1, parameters_2, attributes_5, {&types_0}},
     {"", "Relu", 13, 1, parameters_1, parameters_2, attributes_5, {&types_9}},
-    {"", "Relu", 14, 1, parameters_1, parameters_2, attributes_5, {&types_324}},
-    {"", "Reshape", 1, 1, parameters_28, parameters_407, attributes_408, {&types_0}},
-    {"", "Reshape", 5, 2, parameters_409, parameters_407, attributes_5, {&types_107, &types_11}},
-    {"", "Reshape", 13, 2, parameters_409, parameters_407, attributes_5, {&types_98, &types_11}},
-    {"", "Reshape", 14, 2, parameters_409, parameters_407, attributes_410, {&types_98, &types_11}},
-    {"", "Reshape", 19, 2, parameters_409, parameters_407, attributes_410, {&types_121, &types_11}},
-    {"", "Reshape", 21, 2, parameters_409, parameters_407, attributes_410, {&types_122, &types_11}},
-    {"", "Reshape", 23, 2, parameters_409, parameters_407, attributes_410, {&types_123, &types_11}},
-    {"", "Reshape", 24, 2, parameters_409, parameters_407, attributes_410, {&types_124, &types_11}},
-    {"", "Reshape", 25, 2, parameters_409, parameters_407, attributes_410, {&types_125, &types_11}},
-    {"", "Resize", 10, 2, parameters_411, parameters_2, attributes_412, {&types_107, &types_96}},
-    {"", "Resize", 11, 3, parameters_413, parameters_2, attributes_414, {&types_107, &types_0, &types_96, &types_11}},
-    {"", "Resize", 13, 1, parameters_415, parameters_2, attributes_414, {&types_98, &types_0, &types_96, &types_11}},
-    {"", "Resize", 18, 1, parameters_415, parameters_2, attributes_416, {&types_98, &types_0, &types_96, &types_11}},
-    {"", "Resize", 19, 1, parameters_415, parameters_2, attributes_416, {&types_98, &types_0, &types_96, &types_11}},
-    {"", "ReverseSequence", 10, 2, parameters_417, parameters_2, attributes_418, {&types_107, &types_11}},
-    {"", "RoiAlign", 10, 3, parameters_419, parameters_2, attributes_420, {&types_0, &types_11}},
-    {"", "RoiAlign", 16, 3, parameters_419, parameters_2, attributes_421, {&types_0, &types_11}},
-    {"", "RoiAlign", 22, 3, parameters_419, parameters_2, attributes_421, {&types_9, &types_11}},
-    {"", "RotaryEmbedding", 23, 3, parameters_422, parameters_2, attributes_423, {&types_40, &types_11}},
-    {"com.microsoft", "RotaryEmbedding", 1, 4, parameters_424, parameters_8, attributes_425, {&types_40, &types_11}},
+    {"", "Relu", 14, 1, parameters_1, parameters_2, attributes_5, {&types_327}},
+    {"", "Reshape", 1, 1, parameters_28, parameters_410, attributes_411, {&types_0}},
+    {"", "Reshape", 5, 2, parameters_412, parameters_410, attributes_5, {&types_108, &types_11}},
+    {"", "Reshape", 13, 2, parameters_412, parameters_410, attributes_5, {&types_99, &types_11}},
+    {"", "Reshape", 14, 2, parameters_412, parameters_410, attributes_413, {&types_99, &types_11}},
+    {"", "Reshape", 19, 2, parameters_412, parameters_410, attributes_413, {&types_122, &types_11}},
+    {"", "Reshape", 21, 2, parameters_412, parameters_410, attributes_413, {&types_123, &types_11}},
+    {"", "Reshape", 23, 2, parameters_412, parameters_410, attributes_413, {&types_124, &types_11}},
+    {"", "Reshape", 24, 2, parameters_412, parameters_410, attributes_413, {&types_125, &types_11}},
+    {"", "Reshape", 25, 2, parameters_412, parameters_410, attributes_413, {&types_126, &types_11}},
+    {"", "Resize", 10, 2, parameters_414, parameters_2, attributes_415, {&types_108, &types_64}},
+    {"", "Resize", 11, 3, parameters_416, parameters_2, attributes_417, {&types_108, &types_0, &types_64, &types_11}},
+    {"", "Resize", 13, 1, parameters_418, parameters_2, attributes_417, {&types_99, &types_0, &types_64, &types_11}},
+    {"", "Resize", 18, 1, parameters_418, parameters_2, attributes_419, {&types_99, &types_0, &types_64, &types_11}},
+    {"", "Resize", 19, 1, parameters_418, parameters_2, attributes_419, {&types_99, &types_0, &types_64, &types_11}},
+    {"", "ReverseSequence", 10, 2, parameters_420, parameters_2, attributes_421, {&types_108, &types_11}},
+    {"", "RoiAlign", 10, 3, parameters_422, parameters_2, attributes_423, {&types_0, &types_11}},
+    {"", "RoiAlign", 16, 3, parameters_422, parameters_2, attributes_424, {&types_0, &types_11}},
+    {"", "RoiAlign", 22, 3, parameters_422, parameters_2, attributes_424, {&types_9, &types_11}},
+    {"", "RotaryEmbedding", 23, 3, parameters_425, parameters_2, attributes_426, {&types_40, &types_11}},
+    {"com.microsoft", "RotaryEmbedding", 1, 4, parameters_427, parameters_8, attributes_428, {&types_40, &types_11}},
     {"", "Round", 11, 1, parameters_1, parameters_2, attributes_5, {&types_0}},
     {"", "Round", 22, 1, parameters_1, parameters_2, attributes_5, {&types_9}},
-    {"", "STFT", 17, 2, parameters_426, parameters_8, attributes_427, {&types_9, &types_70}},
-    {"ai.onnx.ml", "SVMClassifier", 1, 1, parameters_1, parameters_285, attributes_428, {&types_62, &types_91, &types_96}},
-    {"ai.onnx.ml", "SVMRegressor", 1, 1, parameters_1, parameters_89, attributes_429, {&types_62, &types_96}},
-    {"", "ScaledTanh", 1, 1, parameters_7, parameters_8, attributes_345, {&types_0}},
-    {"ai.onnx.ml", "Scaler", 1, 1, parameters_1, parameters_89, attributes_430, {&types_62, &types_96}},
-    {"", "Scan", 8, 2, parameters_431, parameters_432, attributes_433, {&types_11, &types_107}},
-    {"", "Scan", 9, 1, parameters_434, parameters_435, attributes_436, {&types_107}},
-    {"", "Scan", 11, 1, parameters_434, parameters_435, attributes_436, {&types_107}},
-    {"", "Scan", 16, 1, parameters_434, parameters_435, attributes_436, {&types_98}},
-    {"", "Scan", 19, 1, parameters_434, parameters_435, attributes_436, {&types_121}},
-    {"", "Scan", 21, 1, parameters_434, parameters_435, attributes_436, {&types_122}},
-    {"", "Scan", 23, 1, parameters_434, parameters_435, attributes_436, {&types_123}},
-    {"", "Scan", 24, 1, parameters_434, parameters_435, attributes_436, {&types_124}},
-    {"", "Scan", 25, 1, parameters_434, parameters_435, attributes_436, {&types_125}},
-    {"", "Scatter", 9, 3, parameters_437, parameters_8, attributes_212, {&types_107, &types_70}},
-    {"", "Scatter", 11, 3, parameters_437, parameters_8, attributes_212, {&types_107, &types_70}},
-    {"", "ScatterElements", 11, 3, parameters_437, parameters_8, attributes_212, {&types_107, &types_70}},
-    {"", "ScatterElements", 13, 3, parameters_437, parameters_8, attributes_212, {&types_98, &types_70}},
-    {"", "ScatterElements", 16, 3, parameters_437, parameters_8, attributes_438, {&types_98, &types_70}},
-    {"", "ScatterElements", 18, 3, parameters_437, parameters_8, attributes_438, {&types_98, &types_70}},
-    {"", "ScatterND", 11, 3, parameters_437, parameters_8, attributes_5, {&types_107, &types_11}},
-    {"", "ScatterND", 13, 3, parameters_437, parameters_8, attributes_5, {&types_98, &types_11}},
-    {"", "ScatterND", 16, 3, parameters_437, parameters_8, attributes_439, {&types_98, &types_11}},
-    {"", "ScatterND", 18, 3, parameters_437, parameters_8, attributes_439, {&types_98, &types_11}},
-    {"", "Selu", 1, 1, parameters_1, parameters_2, attributes_440, {&types_0}},
-    {"", "Selu", 6, 1, parameters_1, parameters_2, attributes_441, {&types_0}},
-    {"", "Selu", 22, 1, parameters_1, parameters_2, attributes_441, {&types_9}},
-    {"", "SequenceAt", 11, 2, parameters_442, parameters_443, attributes_5, {&types_113, &types_70, &types_107}},
-    {"", "SequenceConstruct", 11, 1, parameters_110, parameters_444, attributes_5, {&types_107, &types_113}},
-    {"", "SequenceEmpty", 11, 0, parameters_117, parameters_8, attributes_445, {&types_113}},
-    {"", "SequenceErase", 11, 1, parameters_446, parameters_447, attributes_5, {&types_113, &types_70}},
-    {"", "SequenceInsert", 11, 2, parameters_448, parameters_447, attributes_5, {&types_113, &types_107, &types_70}},
-    {"", "SequenceLength", 11, 1, parameters_114, parameters_449, attributes_5, {&types_113, &types_11}},
-    {"", "SequenceMap", 17, 1, parameters_450, parameters_451, attributes_290, {&types_113, &types_250}},
-    {"", "Shape", 1, 1, parameters_28, parameters_452, attributes_5, {&types_107, &types_11}},
-    {"", "Shape", 13, 1, parameters_28, parameters_452, attributes_5, {&types_98, &types_11}},
-    {"", "Shape", 15, 1, parameters_28, parameters_452, attributes_453, {&types_98, &types_11}},
-    {"", "Shape", 19, 1, parameters_28, parameters_452, attributes_453, {&types_121, &types_11}},
-    {"", "Shape", 21, 1, parameters_28, parameters_452, attributes_453, {&types_122, &types_11}},
-    {"", "Shape", 23, 1, parameters_28, parameters_452, attributes_453, {&types_123, &types_11}},
-    {"", "Shape", 24, 1, parameters_28, parameters_452, attributes_453, {&types_124, &types_11}},
-    {"", "Shape", 25, 1, parameters_28, parameters_452, attributes_453, {&types_125, &types_11}},
-    {"", "Shrink", 9, 1, parameters_7, parameters_8, attributes_454, {&types_4}},
+    {"", "STFT", 17, 2, parameters_429, parameters_8, attributes_430, {&types_9, &types_72}},
+    {"ai.onnx.ml", "SVMClassifier", 1, 1, parameters_1, parameters_288, attributes_431, {&types_62, &types_93, &types_64}},
+    {"ai.onnx.ml", "SVMRegressor", 1, 1, parameters_1, parameters_91, attributes_432, {&types_62, &types_64}},
+    {"", "ScaledTanh", 1, 1, parameters_7, parameters_8, attributes_348, {&types_0}},
+    {"ai.onnx.ml", "Scaler", 1, 1, parameters_1, parameters_91, attributes_433, {&types_62, &types_64}},
+    {"", "Scan", 8, 2, parameters_434, parameters_435, attributes_436, {&types_11, &types_108}},
+    {"", "Scan", 9, 1, parameters_437, parameters_438, attributes_439, {&types_108}},
+    {"", "Scan", 11, 1, parameters_437, parameters_438, attributes_439, {&types_108}},
+    {"", "Scan", 16, 1, parameters_437, parameters_438, attributes_439, {&types_99}},
+    {"", "Scan", 19, 1, parameters_437, parameters_438, attributes_439, {&types_122}},
+    {"", "Scan", 21, 1, parameters_437, parameters_438, attributes_439, {&types_123}},
+    {"", "Scan", 23, 1, parameters_437, parameters_438, attributes_439, {&types_124}},
+    {"", "Scan", 24, 1, parameters_437, parameters_438, attributes_439, {&types_125}},
+    {"", "Scan", 25, 1, parameters_437, parameters_438, attributes_439, {&types_126}},
+    {"", "Scatter", 9, 3, parameters_440, parameters_8, attributes_213, {&types_108, &types_72}},
+    {"", "Scatter", 11, 3, parameters_440, parameters_8, attributes_213, {&types_108, &types_72}},
+    {"", "ScatterElements", 11, 3, parameters_440, parameters_8, attributes_213, {&types_108, &types_72}},
+    {"", "ScatterElements", 13, 3, parameters_440, parameters_8, attributes_213, {&types_99, &types_72}},
+    {"", "ScatterElements", 16, 3, parameters_440, parameters_8, attributes_441, {&types_99, &types_72}},
+    {"", "ScatterElements", 18, 3, parameters_440, parameters_8, attributes_441, {&types_99, &types_72}},
+    {"", "ScatterND", 11, 3, parameters_440, parameters_8, attributes_5, {&types_108, &types_11}},
+    {"", "ScatterND", 13, 3, parameters_440, parameters_8, attributes_5, {&types_99, &types_11}},
+    {"", "ScatterND", 16, 3, parameters_440, parameters_8, attributes_442, {&types_99, &types_11}},
+    {"", "ScatterND", 18, 3, parameters_440, parameters_8, attributes_442, {&types_99, &types_11}},
+    {"", "Selu", 1, 1, parameters_1, parameters_2, attributes_443, {&types_0}},
+    {"", "Selu", 6, 1, parameters_1, parameters_2, attributes_444, {&types_0}},
+    {"", "Selu", 22, 1, parameters_1, parameters_2, attributes_444, {&types_9}},
+    {"", "SequenceAt", 11, 2, parameters_445, parameters_446, attributes_5, {&types_114, &types_72, &types_108}},
+    {"", "SequenceConstruct", 11, 1, parameters_111, parameters_447, attributes_5, {&types_108, &types_114}},
+    {"", "SequenceEmpty", 11, 0, parameters_118, parameters_8, attributes_448, {&types_114}},
+    {"", "SequenceErase", 11, 1, parameters_449, parameters_450, attributes_5, {&types_114, &types_72}},
+    {"", "SequenceInsert", 11, 2, parameters_451, parameters_450, attributes_5, {&types_114, &types_108, &types_72}},
+    {"", "SequenceLength", 11, 1, parameters_115, parameters_452, attributes_5, {&types_114, &types_11}},
+    {"", "SequenceMap", 17, 1, parameters_453, parameters_454, attributes_293, {&types_114, &types_251}},
+    {"", "Shape", 1, 1, parameters_28, parameters_455, attributes_5, {&types_108, &types_11}},
+    {"", "Shape", 13, 1, parameters_28, parameters_455, attributes_5, {&types_99, &types_11}},
+    {"", "Shape", 15, 1, parameters_28, parameters_455, attributes_456, {&types_99, &types_11}},
+    {"", "Shape", 19, 1, parameters_28, parameters_455, attributes_456, {&types_122, &types_11}},
+    {"", "Shape", 21, 1, parameters_28, parameters_455, attributes_456, {&types_123, &types_11}},
+    {"", "Shape", 23, 1, parameters_28, parameters_455, attributes_456, {&types_124, &types_11}},
+    {"", "Shape", 24, 1, parameters_28, parameters_455, attributes_456, {&types_125, &types_11}},
+    {"", "Shape", 25, 1, parameters_28, parameters_455, attributes_456, {&types_126, &types_11}},
+    {"", "Shrink", 9, 1, parameters_7, parameters_8, attributes_457, {&types_4}},
     {"", "Sigmoid", 1, 1, parameters_1, parameters_2, attributes_3, {&types_0}},
     {"", "Sigmoid", 6, 1, parameters_1, parameters_2, attributes_5, {&types_0}},
     {"", "Sigmoid", 13, 1, parameters_1, parameters_2, attributes_5, {&types_9}},
     {"", "Sign", 9, 1, parameters_7, parameters_8, attributes_5, {&types_4}},
     {"", "Sign", 13, 1, parameters_7, parameters_8, attributes_5, {&types_6}},
-    {"", "SimplifiedLayerNormalization", 1, 2, parameters_387, parameters_455, attributes_276, {&types_9, &types_9, &types_10}},
+    {"", "SimplifiedLayerNormalization", 1, 2, parameters_390, parameters_458, attributes_279, {&types_9, &types_9, &types_10}},
     {"", "Sin", 7, 1, parameters_7, parameters_8, attributes_5, {&types_0}},
     {"", "Sin", 22, 1, parameters_7, parameters_8, attributes_5, {&types_9}},
     {"", "Sinh", 9, 1, parameters_7, parameters_8, attributes_5, {&types_0}},
     {"", "Sinh", 22, 1, parameters_7, parameters_8, attributes_5, {&types_9}},
-    {"", "Size", 1, 1, parameters_28, parameters_456, attributes_5, {&types_107, &types_11}},
-    {"", "Size", 13, 1, parameters_28, parameters_456, attributes_5, {&types_98, &types_11}},
-    {"", "Size", 19, 1, parameters_28, parameters_456, attributes_5, {&types_121, &types_11}},
-    {"", "Size", 21, 1, parameters_28, parameters_456, attributes_5, {&types_122, &types_11}},
-    {"", "Size", 23, 1, parameters_28, parameters_456, attributes_5, {&types_123, &types_11}},
-    {"", "Size", 24, 1, parameters_28, parameters_456, attributes_5, {&types_124, &types_11}},
-    {"", "Size", 25, 1, parameters_28, parameters_456, attributes_5, {&types_125, &types_11}},
-    {"com.microsoft", "SkipLayerNormalization", 1, 3, parameters_457, parameters_458, attributes_459, {&types_40, &types_96}},
-    {"com.microsoft", "SkipSimplifiedLayerNormalization", 1, 3, parameters_460, parameters_458, attributes_459, {&types_40, &types_96}},
-    {"", "Slice", 1, 1, parameters_28, parameters_8, attributes_461, {&types_107}},
-    {"", "Slice", 10, 3, parameters_462, parameters_8, attributes_5, {&types_107, &types_70}},
-    {"", "Slice", 11, 3, parameters_462, parameters_8, attributes_5, {&types_107, &types_70}},
-    {"", "Slice", 13, 3, parameters_462, parameters_8, attributes_5, {&types_98, &types_70}},
-    {"", "Softmax", 1, 1, parameters_7, parameters_8, attributes_154, {&types_0}},
-    {"", "Softmax", 11, 1, parameters_7, parameters_8, attributes_154, {&types_0}},
-    {"", "Softmax", 13, 1, parameters_7, parameters_8, attributes_239, {&types_9}},
-    {"", "SoftmaxCrossEntropyLoss", 12, 2, parameters_463, parameters_464, attributes_327, {&types_0, &types_70}},
-    {"", "SoftmaxCrossEntropyLoss", 13, 2, parameters_463, parameters_464, attributes_327, {&types_9, &types_70}},
+    {"", "Size", 1, 1, parameters_28, parameters_459, attributes_5, {&types_108, &types_11}},
+    {"", "Size", 13, 1, parameters_28, parameters_459, attributes_5, {&types_99, &types_11}},
+    {"", "Size", 19, 1, parameters_28, parameters_459, attributes_5, {&types_122, &types_11}},
+    {"", "Size", 21, 1, parameters_28, parameters_459, attributes_5, {&types_123, &types_11}},
+    {"", "Size", 23, 1, parameters_28, parameters_459, attributes_5, {&types_124, &types_11}},
+    {"", "Size", 24, 1, parameters_28, parameters_459, attributes_5, {&types_125, &types_11}},
+    {"", "Size", 25, 1, parameters_28, parameters_459, attributes_5, {&types_126, &types_11}},
+    {"com.microsoft", "SkipLayerNormalization", 1, 3, parameters_460, parameters_461, attributes_462, {&types_40, &types_64}},
+    {"com.microsoft", "SkipSimplifiedLayerNormalization", 1, 3, parameters_463, parameters_461, attributes_462, {&types_40, &types_64}},
+    {"", "Slice", 1, 1, parameters_28, parameters_8, attributes_464, {&types_108}},
+    {"", "Slice", 10, 3, parameters_465, parameters_8, attributes_5, {&types_108, &types_72}},
+    {"", "Slice", 11, 3, parameters_465, parameters_8, attributes_5, {&types_108, &types_72}},
+    {"", "Slice", 13, 3, parameters_465, parameters_8, attributes_5, {&types_99, &types_72}},
+    {"", "Softmax", 1, 1, parameters_7, parameters_8, attributes_155, {&types_0}},
+    {"", "Softmax", 11, 1, parameters_7, parameters_8, attributes_155, {&types_0}},
+    {"", "Softmax", 13, 1, parameters_7, parameters_8, attributes_240, {&types_9}},
+    {"", "SoftmaxCrossEntropyLoss", 12, 2, parameters_466, parameters_467, attributes_330, {&types_0, &types_72}},
+    {"", "SoftmaxCrossEntropyLoss", 13, 2, parameters_466, parameters_467, attributes_330, {&types_9, &types_72}},
     {"", "Softplus", 1, 1, parameters_1, parameters_2, attributes_5, {&types_0}},
     {"", "Softplus", 22, 1, parameters_1, parameters_2, attributes_5, {&types_9}},
     {"", "Softsign", 1, 1, parameters_7, parameters_8, attributes_5, {&types_0}},
     {"", "Softsign", 22, 1, parameters_7, parameters_8, attributes_5, {&types_9}},
-    {"", "SpaceToDepth", 1, 1, parameters_7, parameters_8, attributes_149, {&types_107}},
-    {"", "SpaceToDepth", 13, 1, parameters_7, parameters_8, attributes_149, {&types_98}},
-    {"", "Split", 1, 1, parameters_465, parameters_466, attributes_467, {&types_0}},
-    {"", "Split", 2, 1, parameters_7, parameters_468, attributes_469, {&types_107}},
-    {"", "Split", 11, 1, parameters_7, parameters_468, attributes_469, {&types_107}},
-    {"", "Split", 13, 1, parameters_470, parameters_468, attributes_212, {&types_98, &types_11}},
-    {"", "Split", 18, 1, parameters_470, parameters_468, attributes_471, {&types_98, &types_11}},
-    {"", "SplitToSequence", 11, 1, parameters_470, parameters_472, attributes_30, {&types_107, &types_70, &types_113}},
-    {"", "SplitToSequence", 24, 1, parameters_470, parameters_472, attributes_30, {&types_98, &types_70, &types_473}},
+    {"", "SpaceToDepth", 1, 1, parameters_7, parameters_8, attributes_150, {&types_108}},
+    {"", "SpaceToDepth", 13, 1, parameters_7, parameters_8, attributes_150, {&types_99}},
+    {"", "Split", 1, 1, parameters_468, parameters_469, attributes_470, {&types_0}},
+    {"", "Split", 2, 1, parameters_7, parameters_471, attributes_472, {&types_108}},
+    {"", "Split", 11, 1, parameters_7, parameters_471, attributes_472, {&types_108}},
+    {"", "Split", 13, 1, parameters_473, parameters_471, attributes_213, {&types_99, &types_11}},
+    {"", "Split", 18, 1, parameters_473, parameters_471, attributes_474, {&types_99, &types_11}},
+    {"", "SplitToSequence", 11, 1, parameters_473, parameters_475, attributes_30, {&types_108, &types_72, &types_114}},
+    {"", "SplitToSequence", 24, 1, parameters_473, parameters_475, attributes_30, {&types_99, &types_72, &types_476}},
     {"", "Sqrt", 1, 1, parameters_1, parameters_2, attributes_3, {&types_0}},
     {"", "Sqrt", 6, 1, parameters_1, parameters_2, attributes_5, {&types_0}},
     {"", "Sqrt", 13, 1, parameters_1, parameters_2, attributes_5, {&types_9}},
-    {"", "Squeeze", 1, 1, parameters_28, parameters_474, attributes_101, {&types_107}},
-    {"", "Squeeze", 11, 1, parameters_28, parameters_474, attributes_101, {&types_107}},
-    {"", "Squeeze", 13, 1, parameters_400, parameters_474, attributes_5, {&types_98, &types_11}},
-    {"", "Squeeze", 21, 1, parameters_400, parameters_474, attributes_5, {&types_122, &types_11}},
-    {"", "Squeeze", 23, 1, parameters_400, parameters_474, attributes_5, {&types_123, &types_11}},
-    {"", "Squeeze", 24, 1, parameters_400, parameters_474, attributes_5, {&types_124, &types_11}},
-    {"", "Squeeze", 25, 1, parameters_400, parameters_474, attributes_5, {&types_125, &types_11}},
-    {"", "StringConcat", 20, 2, parameters_67, parameters_34, attributes_5, {&types_405}},
-    {"", "StringNormalizer", 10, 1, parameters_1, parameters_2, attributes_475, {&types_405}},
-    {"", "StringSplit", 20, 1, parameters_1, parameters_285, attributes_476, {&types_405, &types_405, &types_11}},
+    {"", "Squeeze", 1, 1, parameters_28, parameters_477, attributes_102, {&types_108}},
+    {"", "Squeeze", 11, 1, parameters_28, parameters_477, attributes_102, {&types_108}},
+    {"", "Squeeze", 13, 1, parameters_403, parameters_477, attributes_5, {&types_99, &types_11}},
+    {"", "Squeeze", 21, 1, parameters_403, parameters_477, attributes_5, {&types_123, &types_11}},
+    {"", "Squeeze", 23, 1, parameters_403, parameters_477, attributes_5, {&types_124, &types_11}},
+    {"", "Squeeze", 24, 1, parameters_403, parameters_477, attributes_5, {&types_125, &types_11}},
+    {"", "Squeeze", 25, 1, parameters_403, parameters_477, attributes_5, {&types_126, &types_11}},
+    {"", "StringConcat", 20, 2, parameters_69, parameters_34, attributes_5, {&types_408}},
+    {"", "StringNormalizer", 10, 1, parameters_1, parameters_2, attributes_478, {&types_408}},
+    {"", "StringSplit", 20, 1, parameters_1, parameters_288, attributes_479, {&types_408, &types_408, &types_11}},
     {"", "Sub", 1, 2, parameters_16, parameters_17, attributes_18, {&types_0}},
     {"", "Sub", 6, 2, parameters_16, parameters_17, attributes_20, {&types_19}},
     {"", "Sub", 7, 2, parameters_16, parameters_17, attributes_5, {&types_19}},
     {"", "Sub", 13, 2, parameters_16, parameters_17, attributes_5, {&types_21}},
     {"", "Sub", 14, 2, parameters_16, parameters_17, attributes_5, {&types_6}},
-    {"", "Sum", 1, 1, parameters_301, parameters_477, attributes_3, {&types_0}},
-    {"", "Sum", 6, 1, parameters_301, parameters_477, attributes_5, {&types_0}},
-    {"", "Sum", 8, 1, parameters_301, parameters_477, attributes_5, {&types_0}},
-    {"", "Sum", 13, 1, parameters_301, parameters_477, attributes_5, {&types_9}},
-    {"", "Swish", 24, 1, parameters_1, parameters_2, attributes_97, {&types_9}},
+    {"", "Sum", 1, 1, parameters_304, parameters_480, attributes_3, {&types_0}},
+    {"", "Sum", 6, 1, parameters_304, parameters_480, attributes_5, {&types_0}},
+    {"", "Sum", 8, 1, parameters_304, parameters_480, attributes_5, {&types_0}},
+    {"", "Sum", 13, 1, parameters_304, parameters_480, attributes_5, {&types_9}},
+    {"", "Swish", 24, 1, parameters_1, parameters_2, attributes_98, {&types_9}},
     {"", "Tan", 7, 1, parameters_7, parameters_8, attributes_5, {&types_0}},
     {"", "Tan", 22, 1, parameters_7, parameters_8, attributes_5, {&types_9}},
     {"", "Tanh", 1, 1, parameters_7, parameters_8, attributes_3, {&types_0}},
     {"", "Tanh", 6, 1, parameters_7, parameters_8, attributes_5, {&types_0}},
     {"", "Tanh", 13, 1, parameters_7, parameters_8, attributes_5, {&types_9}},
-    {"", "TensorScatter", 24, 2, parameters_478, parameters_479, attributes_480, {&types_124, &types_11}},
-    {"", "TfIdfVectorizer", 9, 1, parameters_1, parameters_89, attributes_482, {&types_481, &types_96}},
-    {"", "ThresholdedRelu", 1, 1, parameters_1, parameters_2, attributes_97, {&types_0}},
-    {"", "ThresholdedRelu", 10, 1, parameters_1, parameters_2, attributes_97, {&types_0}},
-    {"", "ThresholdedRelu", 22, 1, parameters_1, parameters_2, attributes_97, {&types_9}},
-    {"", "Tile", 1, 3, parameters_483, parameters_8, attributes_5, {&types_0}},
-    {"", "Tile", 6, 2, parameters_484, parameters_8, attributes_5, {&types_107, &types_11}},
-    {"", "Tile", 13, 2, parameters_484, parameters_8, attributes_5, {&types_98, &types_11}},
-    {"com.microsoft", "Tokenizer", 1, 1, parameters_1, parameters_2, attributes_485, {&types_405}},
-    {"", "TopK", 1, 1, parameters_1, parameters_486, attributes_487, {&types_0, &types_11}},
-    {"", "TopK", 10, 2, parameters_488, parameters_489, attributes_239, {&types_0, &types_11, &types_11}},
-    {"", "TopK", 11, 2, parameters_488, parameters_489, attributes_490, {&types_4, &types_11, &types_11}},
-    {"", "TopK", 24, 2, parameters_488, parameters_489, attributes_490, {&types_6, &types_11, &types_11}},
-    {"", "Transpose", 1, 1, parameters_28, parameters_491, attributes_492, {&types_107}},
-    {"", "Transpose", 13, 1, parameters_28, parameters_491, attributes_492, {&types_98}},
-    {"", "Transpose", 21, 1, parameters_28, parameters_491, attributes_492, {&types_122}},
-    {"", "Transpose", 23, 1, parameters_28, parameters_491, attributes_492, {&types_123}},
-    {"", "Transpose", 24, 1, parameters_28, parameters_491, attributes_492, {&types_124}},
-    {"", "Transpose", 25, 1, parameters_28, parameters_491, attributes_492, {&types_125}},
-    {"com.microsoft", "TransposeMatMul", 1, 2, parameters_16, parameters_2, attributes_354, {&types_9}},
-    {"ai.onnx.ml", "TreeEnsemble", 5, 1, parameters_1, parameters_2, attributes_493, {&types_0}},
-    {"ai.onnx.ml", "TreeEnsembleClassifier", 1, 1, parameters_1, parameters_285, attributes_494, {&types_62, &types_91, &types_96}},
-    {"ai.onnx.ml", "TreeEnsembleClassifier", 3, 1, parameters_1, parameters_285, attributes_495, {&types_62, &types_91, &types_96}},
-    {"ai.onnx.ml", "TreeEnsembleClassifier", 5, 1, parameters_1, parameters_285, attributes_495, {&types_62, &types_91, &types_96}},
-    {"ai.onnx.ml", "TreeEnsembleRegressor", 1, 1, parameters_1, parameters_89, attributes_496, {&types_62, &types_96}},
-    {"ai.onnx.ml", "TreeEnsembleRegressor", 3, 1, parameters_1, parameters_89, attributes_497, {&types_62, &types_96}},
-    {"ai.onnx.ml", "TreeEnsembleRegressor", 5, 1, parameters_1, parameters_89, attributes_497, {&types_62, &types_96}},
-    {"", "Trilu", 14, 1, parameters_498, parameters_8, attributes_499, {&types_98, &types_11}},
-    {"", "Unique", 11, 1, parameters_1, parameters_500, attributes_501, {&types_107, &types_11}},
-    {"", "Unsqueeze", 1, 1, parameters_28, parameters_502, attributes_503, {&types_107}},
-    {"", "Unsqueeze", 11, 1, parameters_28, parameters_502, attributes_503, {&types_107}},
-    {"", "Unsqueeze", 13, 2, parameters_504, parameters_502, attributes_5, {&types_98, &types_11}},
-    {"", "Unsqueeze", 21, 2, parameters_504, parameters_502, attributes_5, {&types_122, &types_11}},
-    {"", "Unsqueeze", 23, 2, parameters_504, parameters_502, attributes_5, {&types_123, &types_11}},
-    {"", "Unsqueeze", 24, 2, parameters_504, parameters_502, attributes_5, {&types_124, &types_11}},
-    {"", "Unsqueeze", 25, 2, parameters_504, parameters_502, attributes_5, {&types_125, &types_11}},
-    {"", "Upsample", 1, 1, parameters_1, parameters_2, attributes_506, {&types_505}},
-    {"", "Upsample", 7, 1, parameters_1, parameters_2, attributes_507, {&types_107}},
-    {"", "Upsample", 9, 2, parameters_411, parameters_2, attributes_412, {&types_107, &types_96}},
-    {"", "Upsample", 10, 2, parameters_411, parameters_2, attributes_412, {&types_107, &types_96}},
-    {"", "Where", 9, 3, parameters_508, parameters_60, attributes_5, {&types_26, &types_107}},
-    {"", "Where", 16, 3, parameters_508, parameters_60, attributes_5, {&types_26, &types_98}},
+    {"", "TensorScatter", 24, 2, parameters_481, parameters_482, attributes_483, {&types_125, &types_11}},
+    {"", "TfIdfVectorizer", 9, 1, parameters_1, parameters_91, attributes_485, {&types_484, &types_64}},
+    {"", "ThresholdedRelu", 1, 1, parameters_1, parameters_2, attributes_98, {&types_0}},
+    {"", "ThresholdedRelu", 10, 1, parameters_1, parameters_2, attributes_98, {&types_0}},
+    {"", "ThresholdedRelu", 22, 1, parameters_1, parameters_2, attributes_98, {&types_9}},
+    {"", "Tile", 1, 3, parameters_486, parameters_8, attributes_5, {&types_0}},
+    {"", "Tile", 6, 2, parameters_487, parameters_8, attributes_5, {&types_108, &types_11}},
+    {"", "Tile", 13, 2, parameters_487, parameters_8, attributes_5, {&types_99, &types_11}},
+    {"com.microsoft", "Tokenizer", 1, 1, parameters_1, parameters_2, attributes_488, {&types_408}},
+    {"", "TopK", 1, 1, parameters_1, parameters_489, attributes_490, {&types_0, &types_11}},
+    {"", "TopK", 10, 2, parameters_491, parameters_492, attributes_240, {&types_0, &types_11, &types_11}},
+    {"", "TopK", 11, 2, parameters_491, parameters_492, attributes_493, {&types_4, &types_11, &types_11}},
+    {"", "TopK", 24, 2, parameters_491, parameters_492, attributes_493, {&types_6, &types_11, &types_11}},
+    {"", "Transpose", 1, 1, parameters_28, parameters_494, attributes_495, {&types_108}},
+    {"", "Transpose", 13, 1, parameters_28, parameters_494, attributes_495, {&types_99}},
+    {"", "Transpose", 21, 1, parameters_28, parameters_494, attributes_495, {&types_123}},
+    {"", "Transpose", 23, 1, parameters_28, parameters_494, attributes_495, {&types_124}},
+    {"", "Transpose", 24, 1, parameters_28, parameters_494, attributes_495, {&types_125}},
+    {"", "Transpose", 25, 1, parameters_28, parameters_494, attributes_495, {&types_126}},
+    {"com.microsoft", "TransposeMatMul", 1, 2, parameters_16, parameters_2, attributes_357, {&types_9}},
+    {"ai.onnx.ml", "TreeEnsemble", 5, 1, parameters_1, parameters_2, attributes_496, {&types_0}},
+    {"ai.onnx.ml", "TreeEnsembleClassifier", 1, 1, parameters_1, parameters_288, attributes_497, {&types_62, &types_93, &types_64}},
+    {"ai.onnx.ml", "TreeEnsembleClassifier", 3, 1, parameters_1, parameters_288, attributes_498, {&types_62, &types_93, &types_64}},
+    {"ai.onnx.ml", "TreeEnsembleClassifier", 5, 1, parameters_1, parameters_288, attributes_498, {&types_62, &types_93, &types_64}},
+    {"ai.onnx.ml", "TreeEnsembleRegressor", 1, 1, parameters_1, parameters_91, attributes_499, {&types_62, &types_64}},
+    {"ai.onnx.ml", "TreeEnsembleRegressor", 3, 1, parameters_1, parameters_91, attributes_500, {&types_62, &types_64}},
+    {"ai.onnx.ml", "TreeEnsembleRegressor", 5, 1, parameters_1, parameters_91, attributes_500, {&types_62, &types_64}},
+    {"", "Trilu", 14, 1, parameters_501, parameters_8, attributes_502, {&types_99, &types_11}},
+    {"", "Unique", 11, 1, parameters_1, parameters_503, attributes_504, {&types_108, &types_11}},
+    {"", "Unsqueeze", 1, 1, parameters_28, parameters_505, attributes_506, {&types_108}},
+    {"", "Unsqueeze", 11, 1, parameters_28, parameters_505, attributes_506, {&types_108}},
+    {"", "Unsqueeze", 13, 2, parameters_507, parameters_505, attributes_5, {&types_99, &types_11}},
+    {"", "Unsqueeze", 21, 2, parameters_507, parameters_505, attributes_5, {&types_123, &types_11}},
+    {"", "Unsqueeze", 23, 2, parameters_507, parameters_505, attributes_5, {&types_124, &types_11}},
+    {"", "Unsqueeze", 24, 2, parameters_507, parameters_505, attributes_5, {&types_125, &types_11}},
+    {"", "Unsqueeze", 25, 2, parameters_507, parameters_505, attributes_5, {&types_126, &types_11}},
+    {"", "Upsample", 1, 1, parameters_1, parameters_2, attributes_509, {&types_508}},
+    {"", "Upsample", 7, 1, parameters_1, parameters_2, attributes_510, {&types_108}},
+    {"", "Upsample", 9, 2, parameters_414, parameters_2, attributes_415, {&types_108, &types_64}},
+    {"", "Upsample", 10, 2, parameters_414, parameters_2, attributes_415, {&types_108, &types_64}},
+    {"", "Where", 9, 3, parameters_511, parameters_60, attributes_5, {&types_26, &types_108}},
+    {"", "Where", 16, 3, parameters_511, parameters_60, attributes_5, {&types_26, &types_99}},
     {"", "Xor", 1, 2, parameters_16, parameters_27, attributes_20, {&types_26, &types_26}},
     {"", "Xor", 7, 2, parameters_16, parameters_27, attributes_5, {&types_26, &types_26}},
-    {"ai.onnx.ml", "ZipMap", 1, 1, parameters_1, parameters_373, attributes_510, {&types_96, &types_509}},
+    {"ai.onnx.ml", "ZipMap", 1, 1, parameters_1, parameters_376, attributes_513, {&types_64, &types_512}},
 };

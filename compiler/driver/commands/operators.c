@@ -9,8 +9,8 @@ static const char introduction[] =
     "appeared, and it applies until the next. The types are those of the newest version's most\n"
     "general input or output. See [operator-notes.md](operator-notes.md) for limits.\n";
 
-static const char *const domains[] = {"", "ai.onnx.ml", "ai.onnx.preview",
-                                      "ai.onnx.preview.training", "com.microsoft"};
+static const char *const domains[] = {
+    "", "ai.onnx.ml", "ai.onnx.preview", "ai.onnx.preview.training", "com.microsoft", QONNX_DOMAIN};
 
 static const struct {
     const char *name, *members;
