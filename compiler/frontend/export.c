@@ -252,13 +252,13 @@ static Pb__ValueInfo **export_outputs(Exporter *ex, const OnnxGraph *graph)
 static void export_inner_values(Exporter *ex, const OnnxGraph *graph, const Contents *contents,
                                 Pb__Graph *proto)
 {
-    size_t count = proto->n_value_info;
+    size_t count = graph->is_edited ? 0 : proto->n_value_info;
     Pb__ValueInfo **kept = export_infos(ex, proto->value_info, &count, graph, contents);
     LIST(Pb__ValueInfo *) infos = {0};
 
     for (size_t i = 0; i < count; i++) {
         const OnnxValue *value = table_get(&contents->values, kept[i]->name);
-        if (value->type.holder == HOLDS_TENSOR)
+        if (value->type.holder == HOLDS_TENSOR && !value->initializer)
             kept[i]->type->tensor->shape = NULL;
         list_add(ex->arena, &infos, kept[i]);
     }

@@ -85,9 +85,9 @@ class QuantizeTest(WorkspaceTest):
         self.assertGreater(self.snr, least, self.account)
         return result
 
-    def float_layers(self, *options):
-        """The operators of the compiled result's layers that give floats, but for conversions."""
-        layers = self.report("info", "q.onnx", *options)["layers"]
-        names = [layer["operators"] for layer in layers if layer["output"].startswith("float")]
-        conversions = {"QuantizeLinear", "DequantizeLinear", "copy"}
-        return [name for name in names if set(name.split("+")) - conversions]
+    def float_layers(self):
+        """The compiled result's layers that read another's floats, but to convert or copy them."""
+        layers = self.report("info", "q.onnx")["layers"]
+        floats = {layer["number"] for layer in layers if layer["output"].startswith("float")}
+        names = [layer["operators"] for layer in layers if floats & set(layer["reads"])]
+        return [name for name in names if name not in ("QuantizeLinear", "copy")]

@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+from harness import value_info
 from nets import Net
 from onnx import TensorProto, helper
 from quantizing import QuantizeTest, all_nodes, run_all, snr, weight_types
@@ -38,7 +39,9 @@ class Layers(QuantizeTest):
             )
         )
         result = self.check(net)
-        self.assertEqual((self.float_layers(), weight_types(result) - {"FLOAT"}), ([], {"INT8"}))
+        self.assertEqual(
+            (self.float_layers(), weight_types(result) - {"FLOAT"}), ([], {"INT8"}), self.account
+        )
         self.assertNotIn("BatchNormalization", operators(result))
 
     def test_transposed_and_one_dimensional_convolutions(self):
@@ -76,6 +79,15 @@ class Layers(QuantizeTest):
         net.output(net.Reshape(x, net.Concat(net.Shape(x, end=1), [-1], axis=0)))
         result, other = self.check(net), [{"x0": self.floats(3, 3, 11)}]
         self.assertGreater(snr(run_all(result, other)[0], run_all(net.model(), other)[0]), 22)
+
+    def test_declared_constants_keep_their_values_for_shape_inference(self):
+        net = Net()
+        x = net.Conv(net.input(1, 2, 8), net.weights(2, 2, 1))
+        longer = net.Conv(x, net.weights(2, 2, 3), pads=[2, 2])
+        net.output(net.Add(x, net.Slice(longer, [0], [-2], [2], [1])))
+        model = net.model()
+        model.graph.value_info.extend(value_info(*item) for item in net.constants.items())
+        self.quantize(*self.arguments(model, self.samples(net, 8)))  # which runs ONNX's checker
 
     def test_half_precision_model(self):
         net = Net()
@@ -239,6 +251,25 @@ class Transformers(QuantizeTest):
         self.assertEqual(
             operators(self.check(net)) & {"RMSNormalization", "Mul"}, {"RMSNormalization"}
         )
+
+    def test_attention_with_a_cache(self):
+        net = Net(opset=23)
+        x, pasts = net.input(1, 2, 3, 4), [net.input(1, 2, 5, 4) for _ in range(2)]
+        q, k, v = (dense(net, x, 4, 4) for _ in range(3))
+        for y in net.Attention(
+            q, k, v, np.arange(8) != np.ones((3, 1)), *pasts, is_causal=1, outputs=3
+        ):
+            net.output(y)
+        self.assertNotIn("Attention", operators(self.check(net)))
+
+    def test_masked_fill(self):
+        net = Net()
+        x = dense(net, net.input(1, 6, 8), 8, 8)
+        scores = net.MatMul(net.Mul(x, 0.2), net.Transpose(x, perm=[0, 2, 1]))
+        hidden = np.triu(np.ones((6, 6), bool))  # the first row is hidden whole
+        net.output(net.MatMul(net.Softmax(net.Where(hidden, -1e9, scores)), x))
+        self.check(net)
+        self.assertEqual(self.float_layers(), [], self.account)
 
     def test_attention_operator(self):
         net = Net(opset=23)

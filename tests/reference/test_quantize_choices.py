@@ -86,6 +86,7 @@ class Damage(QuantizeTest):
         self.assertLess(self.snr, 10)
         self.check(self.spectrogram())
         self.assertRegex(self.account, r"features +integers +int8")
+        self.assertIn("Conv", "+".join(self.float_layers()))
 
     def test_the_printed_error_is_the_real_one(self):
         net = perceptron()

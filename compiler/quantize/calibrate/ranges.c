@@ -7,8 +7,9 @@
 
 enum { BINS = 2048, CANDIDATES = 128, STEPS = 255, ENOUGH_VALUES = 20000 };
 
-#define LARGEST 1e30      /* stands for infinity */
-#define CLIPPING_WEIGHT 2 /* new inputs go further out than the samples */
+#define LARGEST 1e30         /* stands for infinity */
+#define CLIPPING_WEIGHT 2    /* new inputs go further out than the samples */
+#define MASKED_LOGIT (-5e3f) /* a row of these is hidden whole, and saturating keeps it level */
 #define RESULT_HEADROOM 1.25
 #define LOGIT_HEADROOM 0.15
 #define NEGLIGIBLE_LOGIT 9 /* below its row's total, a logit counts for a ten-thousandth */
@@ -130,7 +131,7 @@ void see_extremes(RangeFinder *f, const Probe *probe, const Datum *outputs)
             widen_range(f->grid, probed(probe, outputs, point->value), point->factor);
     }
     for (int64_t i = 0, count = y ? tensor_count(t) : 0; i < count; i++)
-        if (y[i] > 1e-4f)
+        if (y[i] > 1e-4f && x[i] > MASKED_LOGIT)
             f->least_total = fmin(f->least_total, x[i] - logf(y[i]));
 }
 

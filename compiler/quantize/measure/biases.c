@@ -6,22 +6,6 @@
 
 enum { FEWEST_SAMPLES = 8 };
 
-static void switch_plan_on(const Simulation *s)
-{
-    const Plan *plan = s->plan;
-
-    for (int i = 0; i < plan->grids.count; i++) {
-        const Grid *grid = plan->grids.items[i];
-        if (is_grid_live(grid))
-            switch_grid_on(s, grid, grid_encoding(grid, grid_type(grid, grid->precision.width)));
-    }
-    for (int i = 0; i < plan->weights.count; i++) {
-        const Weights *w = plan->weights.items[i];
-        if (unit_of(plan, w->layer.node)->is_integer)
-            switch_weights_on(s, w, w->precision.width);
-    }
-}
-
 static void correct_bias(Simulation *s, const Weights *w)
 {
     const HeldSamples *samples = &s->samples[FOR_CALIBRATING];
@@ -54,4 +38,11 @@ void correct_biases(Simulation *s)
             correct_bias(s, plan->weights.items[i]);
     }
     switch_all_off(s);
+}
+
+void clear_shifts(const Plan *plan)
+{
+    for (int i = 0; i < plan->weights.count; i++)
+        for (int64_t c = 0; c < plan->weights.items[i]->layer.channels; c++)
+            plan->weights.items[i]->shifts[c] = 0;
 }

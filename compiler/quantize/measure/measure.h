@@ -14,10 +14,13 @@ double noise_share(const Error *error);
 double worst_share(const Job *job, const Error *errors);
 double decibels(double share);
 
+/* The noise of whatever is switched on, which it then switches off. */
+double try_settings(Simulation *s, Purpose purpose);
 /* Sets the noise of each grid and each layer's weights, at each width. `allowed` is the total. */
 void measure_noise(Simulation *s, double allowed);
 /* Sets each layer's shifts, for the widths as they are now. */
 void correct_biases(Simulation *s);
+void clear_shifts(const Plan *plan);
 
 typedef struct {
     const Error *errors;

@@ -5,8 +5,7 @@
 
 enum { FEWEST_TO_TUNE_ON = 24, MOST_TUNED = 12, NUDGES = 16 };
 
-/* Of whatever is switched on, which it then switches off. */
-static double try_settings(Simulation *s, Purpose purpose)
+double try_settings(Simulation *s, Purpose purpose)
 {
     const HeldSamples *samples = &s->samples[purpose];
     Error *errors = NEW_ARRAY(s->arena, Error, s->job->judged.count);

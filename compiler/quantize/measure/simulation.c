@@ -253,6 +253,22 @@ void switch_weights_on(const Simulation *s, const Weights *weights, Width width)
            sizeof(float) * (size_t)weights->layer.channels);
 }
 
+void switch_plan_on(const Simulation *s)
+{
+    const Plan *plan = s->plan;
+
+    for (int i = 0; i < plan->grids.count; i++) {
+        const Grid *grid = plan->grids.items[i];
+        if (is_grid_live(grid))
+            switch_grid_on(s, grid, grid_encoding(grid, grid_type(grid, grid->precision.width)));
+    }
+    for (int i = 0; i < plan->weights.count; i++) {
+        const Weights *w = plan->weights.items[i];
+        if (unit_of(plan, w->layer.node)->is_integer)
+            switch_weights_on(s, w, w->precision.width);
+    }
+}
+
 const Datum *simulate(Simulation *s, const HeldSample *sample)
 {
     Context *context = s->job->context;

@@ -36,6 +36,9 @@ void switch_grid_on(const Simulation *s, const Grid *grid, Encoding encoding);
 /* With its present shifts. */
 void switch_weights_on(const Simulation *s, const Weights *weights, Width width);
 
+/* Everything, at its present width. */
+void switch_plan_on(const Simulation *s);
+
 /* The outputs last until the next run. */
 const Datum *simulate(Simulation *s, const HeldSample *sample);
 /* Of each channel of a layer's output, before its shift: in a Scan, for each step. */

@@ -1,7 +1,8 @@
-/* Noises add, near enough. So whatever removes the most noise for its cost is widened first, until
- * their sum is small enough. The result is then compiled and measured, and if it falls short, the
- * search goes on. */
+/* Whatever removes the most noise for its cost is widened first, until a simulation of the whole is
+ * good enough. What proves needless is narrowed again. The result is then compiled and measured,
+ * and if it falls short, the search goes on. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "quantize/measure/measure.h"
 #include "quantize/write.h"
@@ -16,9 +17,12 @@ enum { MOST_SAMPLES = 1000, DEFAULT_SNR = 25, DEFAULT_SNR_WITH_4_BITS = 15 };
 
 typedef struct {
     Precision *precision;
-    Width width;
-    double gain, worth;
+    Width before, width;
+    double cost, worth;
+    int order;
 } Widening;
+
+typedef LIST(Widening) Widenings;
 
 typedef LIST(Precision *) Precisions;
 
@@ -112,33 +116,75 @@ static Widening best_widening(Arena *arena, const Plan *plan, Width widest, doub
         Precision *p = all.items[i];
         for (Width width = p->width + 1; width <= p->widest && width <= widest; width++) {
             double gain = p->noise[p->width] - p->noise[width];
-            double worth = gain / (p->cost[width] - p->cost[p->width]);
-            if (gain > least_gain && worth > best.worth)
-                best = (Widening){p, width, gain, worth};
+            double cost = p->cost[width] - p->cost[p->width];
+            if (gain > least_gain && gain / cost > best.worth)
+                best = (Widening){p, p->width, width, cost, .worth = gain / cost};
         }
     }
     return best;
 }
 
-static void widen(Plan *plan, Widening w)
+static void set_width(Plan *plan, Precision *p, Width width)
 {
-    w.precision->width = w.width;
+    p->width = width;
     settle_plan(plan);
 }
 
-/* Returns whether anything was left to widen. */
-static bool widen_until(Arena *arena, Plan *plan, double goal)
+static double simulated_noise(Simulation *s)
 {
-    bool has_widened = false;
+    switch_plan_on(s);
+    return try_settings(s, FOR_MEASURING);
+}
 
-    while (predicted_noise(arena, plan) > goal) {
-        Widening w = best_widening(arena, plan, IN_FLOAT, 0);
+static int by_falling_cost(const void *a, const void *b)
+{
+    const Widening *first = a, *second = b;
+
+    if (first->cost != second->cost)
+        return first->cost < second->cost ? 1 : -1;
+    return first->order - second->order;
+}
+
+/* Noises do not quite add, and one widening can make an earlier one needless. */
+static void undo_needless(Simulation *s, Plan *plan, Widenings done, double goal)
+{
+    if (done.count)
+        qsort(done.items, (size_t)done.count, sizeof *done.items, by_falling_cost);
+    for (const Widening *w = done.items; w < done.items + done.count; w++) {
+        show_count(s->job, "narrowing again", (int)(w - done.items), done.count);
+        if (w->precision->width != w->width)
+            continue;
+        set_width(plan, w->precision,
+                  w->width == IN_FLOAT && isfinite(w->precision->cost[IN_16_BITS]) ? IN_16_BITS
+                                                                                   : w->before);
+        if (simulated_noise(s) > goal)
+            set_width(plan, w->precision, w->width);
+    }
+}
+
+/* Returns whether anything was widened. */
+static bool widen_until(Simulation *s, Plan *plan, double goal)
+{
+    Widenings done = {0};
+    double checked = INFINITY; /* the prediction at the last simulation */
+
+    for (;;) {
+        double predicted = predicted_noise(s->arena, plan);
+        if (predicted < 0.8 * checked) {
+            if (simulated_noise(s) <= goal)
+                break;
+            checked = predicted;
+        }
+
+        Widening w = best_widening(s->arena, plan, IN_FLOAT, 0);
         if (!w.precision)
             break;
-        widen(plan, w);
-        has_widened = true;
+        w.order = done.count;
+        list_add(s->arena, &done, w);
+        set_width(plan, w.precision, w.width);
     }
-    return has_widened;
+    undo_needless(s, plan, done, goal);
+    return done.count > 0;
 }
 
 /* Small tensors, such as the scores, often make much of the noise and cost nothing to widen. */
@@ -148,7 +194,7 @@ static void take_bargains(Arena *arena, Plan *plan, double allowed)
         Widening w = best_widening(arena, plan, IN_16_BITS, noise / 30);
         if (!w.precision || w.worth < BARGAIN * noise)
             return;
-        widen(plan, w);
+        set_width(plan, w.precision, w.width);
     }
 }
 
@@ -188,31 +234,32 @@ static void require_wide_ports(const Job *job, const Plan *plan, double allowed)
 
 Verdict choose_widths(Job *job, Plan *plan)
 {
-    Arena *arena = job->arena;
-    double allowed = least_snr(job) ? pow(10, -least_snr(job) / 10) : INFINITY, margin = 0.9;
+    enum { MOST_ROUNDS = 8 };
+    double allowed = least_snr(job) ? pow(10, -least_snr(job) / 10) : INFINITY, margin = 0.9,
+           noise = 0;
     int64_t samples = min64(samples_for(job, FOR_MEASURING), MOST_SAMPLES);
-    Traveller exact = new_traveller(job, arena, job->original, (double)samples);
-    Simulation *simulation = start_simulation(job, plan);
+    Traveller exact = new_traveller(job, job->arena, job->original, (double)samples);
+    Simulation *s = start_simulation(job, plan);
 
-    measure_noise(simulation, allowed);
+    measure_noise(s, allowed);
     require_wide_ports(job, plan, allowed);
     price_widths(job, plan);
-    widen_until(arena, plan, 2 * allowed); /* the sum is rough, so this stops short */
-    take_bargains(arena, plan, allowed);
-    for (;; margin *= margin) {
-        correct_biases(simulation);
+    widen_until(s, plan, allowed);
+    take_bargains(job->arena, plan, allowed);
+    for (int round = 0; round < MOST_ROUNDS; round++, margin *= margin) {
+        correct_biases(s);
 
         Verdict verdict = measure_result(job, plan, &exact, samples);
-        double noise = worst_share(job, verdict.errors);
-        if (noise <= allowed) {
-            end_simulation(simulation);
+        if ((noise = worst_share(job, verdict.errors)) <= allowed) {
+            end_simulation(s);
             return verdict;
         }
-        if (!widen_until(arena, plan,
-                         predicted_noise(arena, plan) * margin * fmax(allowed / noise, 0.1)))
-            fail(job->context,
-                 "the best that integers give is an SNR of %.1f dB, and --min-snr is %g\n"
-                 "help: lower --min-snr, or leave the inputs and outputs in float",
-                 decibels(noise), least_snr(job));
+        clear_shifts(plan);
+        if (!widen_until(s, plan, simulated_noise(s) * margin * fmax(allowed / noise, 0.1)))
+            break;
     }
+    fail(job->context,
+         "the best that integers give is an SNR of %.1f dB, and --min-snr is %g\n"
+         "help: lower --min-snr, or leave the inputs and outputs in float",
+         decibels(noise), least_snr(job));
 }
