@@ -3,6 +3,7 @@
 import numpy as np
 from harness import run_reference
 from library_operators import Const, Open, OperatorTest, combinations
+from nets import Net, check_on_helium, check_run
 from onnx import TensorProto
 
 
@@ -21,6 +22,25 @@ class SignalTest(OperatorTest):
             self.check("DFT", real, onesided=1, oracle=parts(np.fft.rfft(as_complex(real))))
             self.check("DFT", real, oracle=parts(np.fft.fft(as_complex(real))))
             self.check("DFT", both, inverse=1, oracle=parts(np.fft.ifft(as_complex(both))))
+
+    def test_every_radix_with_and_without_vectors(self):
+        n = Net()
+        for length in (4, 30, 64, 154, 400, 512):
+            n.output(n.DFT(n.input(2, length, 1), onesided=1), f"real {length}")
+            n.output(n.DFT(n.input(1, length, 2), inverse=1), f"inverse {length}")
+
+        def oracle(_, feeds):
+            signals = enumerate(map(as_complex, feeds.values()))
+            spectra = [np.fft.ifft(x) if k % 2 else np.fft.rfft(x) for k, x in signals]
+            return [np.stack([y.real, y.imag], -1).astype("f4") for y in spectra]
+
+        for target in ("cortex-m4", "x86-avx2"):
+            check_run(n, [f"--target={target}"], oracle, atol=1e-4)
+        check_on_helium(n, "gcc", oracle, atol=1e-4)
+
+    def test_more_passes_than_are_written_out(self):
+        x = self.floats(1, 4 * 3**10, 1)
+        self.check("DFT", x, onesided=1, oracle=parts(np.fft.rfft(as_complex(x))), atol=1e-2)
 
     def test_axes_and_padding(self):
         x = self.floats(2, 6, 5, 2)

@@ -45,6 +45,18 @@ static Value *twiddles(Op *op, const Fourier *f)
     return stored_if_fixed(op, cast(concat(parts, 2, 1), f->x->type));
 }
 
+/* The passes need two arrays of complex points. A frame of the output is one, if it is as long. */
+static void give_work_space(Call *call, const Fourier *f, bool is_folded)
+{
+    int64_t count = dim_high(f->length) * (is_folded ? 1 : 2);
+    bool works_in_output = is_folded || !f->is_onesided;
+
+    call_int(call, "works_in_output", works_in_output);
+    call_scratch(call, "work", f->x->type, count);
+    if (!works_in_output)
+        call_scratch(call, "spare", f->x->type, count);
+}
+
 /* [signals, frames, points, 1 or 2] */
 static Value *fourier_transform(Op *op, const Fourier *f)
 {
@@ -74,7 +86,9 @@ static Value *fourier_transform(Op *op, const Fourier *f)
     call_int(&call, "is_inverse", f->is_inverse);
     call_int(&call, "takes_half", takes_half);
     call_int(&call, "is_folded", is_folded);
-    call_scratch(&call, "work", f->x->type, dim_high(dim_times(f->length, is_folded ? 2 : 4)));
+    call_int(&call, "has_fixed_length", is_fixed(f->length));
+    call_int(&call, "is_float32", f->x->type == TYPE_FLOAT32);
+    give_work_space(&call, f, is_folded);
     call_output(&call, "y", f->x->type,
                 SHAPE(f->x->shape.dims[0], f->frames, points, dim(takes_half ? 1 : 2)));
     return *finish_call(&call);
