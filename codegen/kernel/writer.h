@@ -70,6 +70,8 @@ void write_assembly(Text *out, const char *assembly);
 const char *sum_of(const Kernel *k, const char *a, const char *b);
 const char *plus(const Kernel *k, const char *base, Dim offset);
 const char *times(const Kernel *k, const char *code, Dim factor);
+const char *quotient_of(const Kernel *k, const char *code, Dim divisor);
+const char *remainder_of(const Kernel *k, const char *code, Dim divisor);
 /* " + 3", " - 3", or nothing. */
 const char *plus_number(const Kernel *k, int64_t number);
 const char *address_code(const Kernel *k, const Operand *operand, const char *index);

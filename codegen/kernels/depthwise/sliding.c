@@ -154,9 +154,7 @@ static void write_lines(Kernel *k)
         write_filters(k, s->weights);
     s->line = open_shared_span(k, "line", lines);
 
-    const char *oy = dim_is(s->images, 1)
-                         ? s->line
-                         : format(k->arena, "%s %% %s", s->line, size_code(k, s->down.outputs));
+    const char *oy = dim_is(s->images, 1) ? s->line : remainder_of(k, s->line, s->down.outputs);
     text_line(&k->body, "int top = %s;", window_start(k, &s->down, oy));
     if (can_unroll(s))
         write_unrolled_strips(s);

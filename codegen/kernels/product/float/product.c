@@ -24,7 +24,7 @@ Axes merged_axes(Axes axes)
 
 static const char *open_level(const Nest *nest, Sharing level, const char *variable, Span span)
 {
-    return (nest->sharing == level ? open_shared_span : open_span)(nest->tile.kernel, variable,
+    return (nest->sharing == level ? open_shared_span : open_span)(nest->tile.sums.kernel, variable,
                                                                    span);
 }
 
@@ -32,22 +32,22 @@ static const char *open_level(const Nest *nest, Sharing level, const char *varia
 static void write_panels(Nest *nest, void (*write_rows)(Nest *, const Span *), const Span *band)
 {
     for (int i = 0; i < nest->panel_count; i++) {
-        nest->tile.panels = &nest->panels[i];
-        nest->tile.column = open_level(nest, SHARE_PANELS, "n", nest->panels[i].span);
+        nest->tile.sums.panels = &nest->panels[i];
+        nest->tile.sums.column = open_level(nest, SHARE_PANELS, "n", nest->panels[i].span);
         write_rows(nest, band);
-        close_span(nest->tile.kernel, nest->panels[i].span);
+        close_span(nest->tile.sums.kernel, nest->panels[i].span);
     }
 }
 
 static void write_one_tile(Nest *nest, const Span *band)
 {
-    nest->tile.height = (int)band->step;
+    nest->tile.sums.height = (int)band->step;
     write_tile(&nest->tile);
 }
 
 static void write_block_rows(Nest *nest, const Span *band)
 {
-    Kernel *k = nest->tile.kernel;
+    Kernel *k = nest->tile.sums.kernel;
 
     text_open(&k->body, "for (int m = top; m < bottom; m += %" PRId64 ")", band->step);
     nest->tile.row = "m";
@@ -57,7 +57,7 @@ static void write_block_rows(Nest *nest, const Span *band)
 
 static void write_all_rows(Nest *nest, const Span *bands)
 {
-    Kernel *k = nest->tile.kernel;
+    Kernel *k = nest->tile.sums.kernel;
 
     for (int i = 0; i < nest->tile.tiling->band_count; i++) {
         nest->tile.row = open_span(k, "m", bands[i]);
@@ -68,7 +68,7 @@ static void write_all_rows(Nest *nest, const Span *bands)
 
 static void write_band_in_blocks(Nest *nest, const Span *band)
 {
-    Kernel *k = nest->tile.kernel;
+    Kernel *k = nest->tile.sums.kernel;
     const Tiling *tiling = nest->tile.tiling;
     Span blocks = *band;
 
@@ -137,18 +137,18 @@ void write_product(Kernel *k)
     const ProductPlan *c = k->plan->choices;
     const Product *p = &c->product;
     const Tiling *tiling = &c->tiling;
-    Loops batch;
-    Nest nest = {{k, p, tiling, .batch = &batch}, .sharing = choose_sharing(k, p, tiling)};
+    Nest nest = {{.sums.kernel = k, .product = p, .tiling = tiling},
+                 .sharing = choose_sharing(k, p, tiling)};
 
     nest.panel_count = split_channels(k->isa, p->columns,
                                       (int)ceil_div(tiling->vectors, tiling->fold), nest.panels);
     if (nest.sharing == SHARE_BATCH)
         write_parallel(k, &k->body, "1");
-    batch = open_loops(k, p->batch.shape, "g");
-    nest.tile.matrix = flat_index(k, &batch);
+    nest.tile.batch = open_loops(k, p->batch.shape, "g");
+    nest.tile.matrix = flat_index(k, &nest.tile.batch);
     for (int i = 0; tiling->block_rows && i < tiling->band_count; i++)
         write_band_in_blocks(&nest, &tiling->bands[i]);
     if (!tiling->block_rows)
         write_panels(&nest, write_all_rows, tiling->bands);
-    close_loops(k, &batch);
+    close_loops(k, &nest.tile.batch);
 }

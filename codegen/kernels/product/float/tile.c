@@ -1,8 +1,7 @@
-/* A tile's loops over the depth: the taps, then each one's run, in blocks that share scales. */
+/* The choices and the callbacks of tile.c.in. */
 #include "kernels/product/float/tile.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     MOST_UNROLLED_WHOLE = 5,
@@ -12,255 +11,197 @@ enum {
     CACHE_LINE = 64
 };
 
-/* The innermost loop. */
-typedef struct {
-    const Tile *tile;
-    const char *first, *end;
-    int64_t count; /* 0 if it varies */
-    int64_t taken; /* of a folded step's inputs */
-} Steps;
-
-static Dim row_stride(const Tile *t)
+/* While it goes through the depth. */
+static int sums_per_row(const Tile *t)
 {
-    return panel_stride(t->kernel->isa, &t->product->weights, sums_per_row(t));
+    return t->tiling->fold > 1 ? t->tiling->vectors : t->sums.panels->vectors;
 }
 
-static void declare_weight_pointer(const Tile *t, const Loops *taps)
+static Dim weight_step(const Tile *t)
 {
-    Kernel *k = t->kernel;
+    return panel_stride(t->sums.kernel->isa, &t->product->weights, sums_per_row(t));
+}
+
+/* Also points w at the tap's run of weights. */
+static void call_open_taps(void *tile, Text *out, const char *const *arguments)
+{
+    Tile *t = tile;
+    const Kernel *k = t->sums.kernel;
     const Product *p = t->product;
     const Weights *w = &p->weights;
     Dim run =
-        dim_mul(dim_ceil_div(dim_at(p->depth.shape, -1), dim(t->tiling->fold)), row_stride(t));
+        dim_mul(dim_ceil_div(dim_at(p->depth.shape, -1), dim(t->tiling->fold)), weight_step(t));
     const char *matrix = w->is_packed ? times(k, t->matrix, dim(w->matrix_size))
-                                      : index_code(k, t->batch, &p->weight_batch);
-    const char *first = vectors_per_load(w) > 1
-                            ? format(k->arena, "%s / %d", t->column, vectors_per_load(w))
-                            : t->column;
-    const char *panel = times(k, first, dim(w->is_packed ? w->matrices.depth : 1));
+                                      : index_code(k, &t->batch, &p->weight_batch);
+    const char *panel = times(k, quotient_of(k, t->sums.column, dim(vectors_per_load(w))),
+                              dim(w->is_packed ? w->matrices.depth : 1));
 
-    text_line(&k->body, "const %s *w = &%s[%s];", c_type(w->decoder->type), w->name,
-              sum_of(k, sum_of(k, matrix, panel), times(k, flat_index(k, taps), run)));
+    (void)arguments;
+    open_taps(t);
+    text_line(out, "const %s *w = &%s[%s];", c_type(w->decoder->type), w->name,
+              sum_of(k, sum_of(k, matrix, panel), times(k, flat_index(k, &t->taps), run)));
+}
+
+static void call_close_taps(void *tile, Text *out, const char *const *arguments)
+{
+    (void)out, (void)arguments;
+    close_loops(((Tile *)tile)->sums.kernel, &((Tile *)tile)->taps);
 }
 
 /* Whether each block's products are summed apart and then scaled, which few rows make cheaper than
  * scaling each weight. */
-static bool sums_in_parts(const Tile *t)
+static bool scales_parts(const Tile *t)
 {
     const Weights *w = &t->product->weights;
 
     return w->scales.is_blocked && !w->source.rounding && w->block >= LEAST_PART &&
-           t->height <= MOST_ROWS_IN_PARTS;
+           t->sums.height <= MOST_ROWS_IN_PARTS;
 }
 
-static bool scales_each_weight(const Tile *t)
+static bool scales_weights(const Tile *t)
 {
     const Weights *w = &t->product->weights;
 
-    return w->scales.name && !w->scales_sums && !sums_in_parts(t);
+    return w->scales.name && !w->scales_sums && !scales_parts(t);
 }
 
-static void declare_factors(const Tile *t, const char *block)
+/* %call load_zero(name, j, block) and load_scale(name, j, block) */
+static void load_factor(const Tile *t, const Factors *f, Text *out, const char *const *arguments)
 {
-    Kernel *k = t->kernel;
+    const Kernel *k = t->sums.kernel;
     const Weights *w = &t->product->weights;
+    Dim blocks = dim(w->block ? ceil_div(w->matrices.run, w->block) : 1);
+    WeightPlace at = {t->matrix, sum_of(k, times(k, flat_index(k, &t->taps), blocks), arguments[2]),
+                      vector_column(&t->sums, arguments[1])};
 
-    for (int j = 0; j < t->panels->vectors; j++) {
-        WeightPlace at = {t->matrix, block, column_code(t, j)};
-        if (w->zeros.name)
-            text_line(&k->body, "ox_vf zero%d = %s;", j, factor_code(k, w, &w->zeros, at));
-        if (scales_each_weight(t))
-            text_line(&k->body, "ox_vf scale%d = %s;", j, factor_code(k, w, &w->scales, at));
-    }
+    text_line(out, "ox_vf %s = %s;", arguments[0], factor_code(k, w, f, at));
 }
 
-/* %call load_weights(j) declares b<j>. */
-static void call_load_weights(void *data, Text *out, const char *const *arguments)
+static void call_load_zero(void *tile, Text *out, const char *const *arguments)
 {
-    const Tile *t = ((const Steps *)data)->tile;
-    Kernel *k = t->kernel;
+    load_factor(tile, &((const Tile *)tile)->product->weights.zeros, out, arguments);
+}
+
+static void call_load_scale(void *tile, Text *out, const char *const *arguments)
+{
+    load_factor(tile, &((const Tile *)tile)->product->weights.scales, out, arguments);
+}
+
+/* %call load_weights(name, j, step) */
+static void call_load_weights(void *tile, Text *out, const char *const *arguments)
+{
+    const Tile *t = tile;
+    const Kernel *k = t->sums.kernel;
     const Weights *w = &t->product->weights;
-    int j = (int)strtol(arguments[0], NULL, 10);
-    WeightVector vector = {"w", times(k, "k", row_stride(t)),
-                           size_code(k, dim((int64_t)j * k->isa->lanes)),
-                           .lanes = lanes_in_use(k, t->panels, t->column, j)};
+    const char *j = arguments[1];
+    WeightVector vector = {"w",
+                           times(k, arguments[2], weight_step(t)),
+                           times(k, j, dim(k->isa->lanes)),
+                           vector_lanes(&t->sums, j),
+                           w->zeros.name ? format(k->arena, "zero%s", j) : NULL,
+                           scales_weights(t) ? format(k->arena, "scale%s", j) : NULL};
 
-    if (w->zeros.name)
-        vector.zero = format(k->arena, "zero%d", j);
-    if (scales_each_weight(t))
-        vector.scale = format(k->arena, "scale%d", j);
-    text_line(out, "ox_vf b%d = %s;", j, weight_code(k, w, vector));
+    text_line(out, "ox_vf %s = %s;", arguments[0], weight_code(k, w, vector));
 }
 
-/* %call load_input(i) declares x<i>: a float, or a vector where the depth is folded. */
-static void call_load_input(void *data, Text *out, const char *const *arguments)
+/* C for a group's first column, among those of all groups. */
+static const char *group_start(const Tile *t)
 {
-    const Steps *steps = data;
-    const Tile *t = steps->tile;
-    int i = (int)strtol(arguments[0], NULL, 10), fold = t->tiling->fold;
-    const char *input = input_code(t, i, times(t->kernel, "k", dim(fold)));
+    return t->product->is_grouped ? times(t->sums.kernel, t->matrix, t->product->columns) : "0";
+}
 
-    if (fold == 1)
-        text_line(out, "float x%d = %s;", i, input);
+static void call_store_sum(void *tile, Text *out, const char *const *arguments)
+{
+    const Tile *t = tile;
+    Kernel *k = t->sums.kernel;
+    const Product *p = t->product;
+    const char *channel = sum_of(k, group_start(t), vector_column(&t->sums, arguments[2]));
+    const char *lanes = vector_lanes(&t->sums, arguments[2]);
+    Dim width = p->is_grouped ? dim_mul(p->columns, p->batch.shape.dims[0]) : p->columns;
+    Dim size = p->sums ? dim(p->sums_stride) : dim_mul(element_count(p->rows.shape), width);
+    const char *row = times(k, sum_of(k, t->row, arguments[1]), width);
+    const char *index =
+        sum_of(k, p->is_grouped ? "0" : times(k, t->matrix, size), sum_of(k, row, channel));
+
+    if (p->sums)
+        store_vector(k, out, &(Operand){.name = p->sums, .type = TYPE_FLOAT32}, index, arguments[0],
+                     lanes);
     else
-        text_line(out, "ox_vf x%d = ox_vf_load_cycle(&%s, %d, %" PRId64 ");", i, input, fold,
-                  steps->taken);
+        store_vector_result(k, out, index, arguments[0], channel, lanes);
 }
 
 /* The tiles of a panel take turns to fetch a cache line of each row of the next. */
 static const char *prefetch_distance(const Tile *t)
 {
-    const Kernel *k = t->kernel;
+    const Kernel *k = t->sums.kernel;
     const Weights *w = &t->product->weights;
-    int64_t row_bytes = type_bytes(w->decoder->type, row_stride(t).constant);
-    const char *turn = row_bytes > CACHE_LINE ? format(k->arena, "%s / %d %% %" PRId64, t->row,
-                                                       t->height, ceil_div(row_bytes, CACHE_LINE))
-                                              : "0";
+    int64_t row_bytes = type_bytes(w->decoder->type, weight_step(t).constant);
+    const char *turn = remainder_of(k, quotient_of(k, t->row, dim(t->sums.height)),
+                                    dim(ceil_div(row_bytes, CACHE_LINE)));
 
     return plus(k, times(k, turn, dim(CACHE_LINE)), dim(w->matrices.depth * row_bytes));
 }
 
-/* A divisor of the count, so that no steps are left over. */
-static int64_t unrolling(const Kernel *k, const Steps *steps)
+/* A divisor of the count, which is 0 if it varies. */
+static int64_t unrolling(const Kernel *k, int64_t count)
 {
-    int64_t unroll = k->plan->goal == GOAL_FLASH ? 1 : k->isa->floats.unroll;
+    int64_t unroll = k->plan->goal == GOAL_FLASH || !count ? 1 : k->isa->floats.unroll;
 
-    if (unroll > 1 && steps->count <= MOST_UNROLLED_WHOLE && steps->count)
-        return steps->count;
-    while (unroll > 1 && (!steps->count || steps->count % unroll))
+    if (unroll > 1 && count <= MOST_UNROLLED_WHOLE)
+        return count;
+    while (count % unroll)
         unroll--;
     return unroll;
 }
 
-static const char *accumulator(const Tile *t)
+static void set_depth_variables(const Tile *t)
 {
-    if (t->tiling->fold > 1)
-        return "OX_ADD_PRODUCT";
-    return sums_per_row(t) > 1 ? "OX_ADD_MULTIPLE" : "OX_ADD_SOLE_MULTIPLE";
+    Kernel *k = t->sums.kernel;
+    const Product *p = t->product;
+    int64_t block = p->weights.block, fold = t->tiling->fold;
+    int64_t terms = most_elements(p->depth.shape) / fold;
+    Dim run = dim_at(p->depth.shape, -1), steps = dim_div(run, dim(fold));
+    bool has_parts = terms > LONGEST_PLAIN_SUM && !scales_parts(t);
+    bool varies = has_parts || !is_fixed(steps) || (block && steps.constant % block);
+
+    kernel_int(k, "FOLD", fold);
+    kernel_size(k, "STEPS", steps);
+    kernel_size(k, "REST", dim_mod(run, dim(fold)));
+    kernel_int(k, "BLOCK", block);
+    kernel_int(k, "PART", has_parts ? max64(LONGEST_PART, (int64_t)sqrt((double)terms)) : 0);
+    kernel_int(k, "UNROLL", unrolling(k, varies ? 0 : block ? block : steps.constant));
+    kernel_size(k, "DEPTH_STEP", depth_stride(p));
+    kernel_size(k, "WEIGHT_STEP", weight_step(t));
 }
 
-static void write_steps(Steps steps)
+void write_tile(Tile *t)
 {
-    const Tile *t = steps.tile;
-    Kernel *k = t->kernel;
-    int64_t unroll = unrolling(k, &steps);
-    bool is_nested = unroll > 1 && unroll < steps.count;
+    Kernel *k = t->sums.kernel;
+    const Product *p = t->product;
 
-    kernel_text(k, "add_product", accumulator(t));
-    kernel_int(k, "prefetches", t->tiling->prefetches);
-    kernel_size(k, "row_stride", row_stride(t));
-    kernel_callback(k, "load_weights", call_load_weights, &steps);
-    kernel_callback(k, "load_input", call_load_input, &steps);
-    if (is_nested) {
-        text_open(&k->body, "for (int k0 = %s; k0 < %s; k0 += %" PRId64 ")", steps.first, steps.end,
-                  unroll);
-        steps.first = "k0";
-        steps.end = plus(k, "k0", dim(unroll));
-    }
-    kernel_int(k, "unroll", unroll);
-    kernel_text(k, "first", steps.first);
-    kernel_text(k, "end", steps.end);
-    kernel_render(k, "kernels/product/float/tile_steps.c.in");
-    if (is_nested)
-        text_close(&k->body);
-}
-
-/* Sums the steps apart from the rest. With a `block`, its scales multiply that part. */
-static void write_part(Steps steps, const char *block)
-{
-    const Tile *t = steps.tile;
-    Kernel *k = t->kernel;
-    const Weights *w = &t->product->weights;
-
-    kernel_text(k, "sum", "part");
-    kernel_int(k, "starts_at_bias", false);
-    kernel_render(k, "kernels/product/float/tile_sums.c.in");
-    write_steps(steps);
+    t->sums.first_bias = !p->sums && k->node->in[IN_BIAS] ? group_start(t) : NULL;
+    set_up_tile_sums(&t->sums, !p->sums);
+    set_depth_variables(t);
     kernel_text(k, "sum", "sum");
-    for (int j = 0; j < sums_per_row(t); j++) {
-        const char *scale = block ? factor_code(k, w, &w->scales,
-                                                (WeightPlace){t->matrix, block, column_code(t, j)})
-                                  : NULL;
-        for (int i = 0; i < t->height; i++)
-            text_line(&k->body, "sum%d_%d = ox_vf_%s(part%d_%d, %s%ssum%d_%d);", i, j,
-                      scale ? "fma" : "add", i, j, scale ? scale : "", scale ? ", " : "", i, j);
-    }
-}
-
-/* A long sum goes in parts, so that it does not drift. */
-static void write_any_steps(Steps steps)
-{
-    const Tile *t = steps.tile;
-    Kernel *k = t->kernel;
-    int64_t terms = most_elements(t->product->depth.shape) / t->tiling->fold;
-    int64_t part = max64(LONGEST_PART, (int64_t)sqrt((double)terms));
-
-    if (terms <= LONGEST_PLAIN_SUM) {
-        write_steps(steps);
-        return;
-    }
-    text_open(&k->body, "for (int first = %s; first < %s; first += %" PRId64 ")", steps.first,
-              steps.end, part);
-    steps.first = "first";
-    steps.end = format(k->arena, "ox_min_i32(first + %" PRId64 ", %s)", part, steps.end);
-    steps.count = 0;
-    write_part(steps, NULL);
-    text_close(&k->body);
-}
-
-static void write_blocked_run(const Tile *t, const Loops *taps)
-{
-    Kernel *k = t->kernel;
-    const Weights *w = &t->product->weights;
-    int64_t run = w->matrices.run;
-    const Span blocks = {dim(0), dim(ceil_div(run, w->block)), .step = 1};
-    const char *block = open_span(k, "block", blocks);
-    const char *place = sum_of(k, times(k, flat_index(k, taps), blocks.end), block);
-    Steps steps = {t, times(k, block, dim(w->block)), .count = run % w->block ? 0 : w->block};
-
-    steps.end = plus(k, steps.first, dim(w->block));
-    if (!steps.count)
-        steps.end = format(k->arena, "ox_min_i32(%s, %" PRId64 ")", steps.end, run);
-    declare_factors(t, place);
-    if (sums_in_parts(t))
-        write_part(steps, place);
-    else
-        write_any_steps(steps);
-    close_span(k, blocks);
-}
-
-static void write_run(const Tile *t)
-{
-    Kernel *k = t->kernel;
-    Dim run = dim_at(t->product->depth.shape, -1), fold = dim(t->tiling->fold);
-    Dim whole = dim_div(run, fold), rest = dim_mod(run, fold);
-    const char *end = size_code(k, whole);
-
-    declare_factors(t, NULL);
-    write_any_steps((Steps){t, "0", end, is_fixed(whole) ? whole.constant : 0, fold.constant});
-    if (!dim_is(rest, 0))
-        write_steps((Steps){t, end, plus(k, end, dim(1)), 1, rest.constant});
-}
-
-void write_tile(const Tile *t)
-{
-    Kernel *k = t->kernel;
-
-    kernel_text(k, "sum", "sum");
-    kernel_int(k, "height", t->height);
-    kernel_int(k, "vectors", sums_per_row(t));
-    declare_row_starts(t);
-    declare_sums(t);
-    if (t->tiling->prefetches)
-        text_line(&k->body, "int ahead = %s;", prefetch_distance(t));
-
-    Loops taps = open_loops(k, sub_shape(t->product->depth.shape, 0, -1), "tap");
-    declare_row_pointers(t, &taps);
-    declare_weight_pointer(t, &taps);
-    if (t->product->weights.block)
-        write_blocked_run(t, &taps);
-    else
-        write_run(t);
-    close_loops(k, &taps);
-    store_sums(t);
+    kernel_int(k, "SUMS", sums_per_row(t));
+    kernel_text(k, "ADD",
+                t->tiling->fold > 1   ? "OX_ADD_PRODUCT"
+                : sums_per_row(t) > 1 ? "OX_ADD_MULTIPLE"
+                                      : "OX_ADD_SOLE_MULTIPLE");
+    kernel_int(k, "IS_EVEN", has_even_rows(p, t->tiling));
+    kernel_size(k, "ROW_STEP", p->rows.x.strides[p->rows.shape.rank - 1]);
+    kernel_int(k, "PADS_WITH_NULL", pads_with_null(p));
+    kernel_int(k, "PREFETCHES", t->tiling->prefetches);
+    kernel_text(k, "AHEAD", t->tiling->prefetches ? prefetch_distance(t) : "0");
+    kernel_int(k, "HAS_ZEROS", p->weights.zeros.name != NULL);
+    kernel_int(k, "SCALES_WEIGHTS", scales_weights(t));
+    kernel_int(k, "SCALES_PARTS", scales_parts(t));
+    kernel_int(k, "SCALES_SUMS", p->weights.scales_sums);
+    kernel_callback(k, "open_taps", call_open_taps, t);
+    kernel_callback(k, "close_taps", call_close_taps, t);
+    kernel_callback(k, "load_zero", call_load_zero, t);
+    kernel_callback(k, "load_scale", call_load_scale, t);
+    kernel_callback(k, "load_weights", call_load_weights, t);
+    kernel_callback(k, "store_sum", call_store_sum, t);
+    kernel_render(k, "kernels/product/float/tile.c.in");
 }

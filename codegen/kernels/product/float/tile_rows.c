@@ -1,117 +1,75 @@
-/* Where a tile's rows lie in x, or in its padding. */
-#include <string.h>
-
+/* Where a tile's rows lie in x, or in its padding. Windows have any rank, which templates can't. */
 #include "kernels/product/float/tile.h"
 
-const char *row_code(const Tile *t, int i)
+static Loops coordinates_of(const Kernel *k, Shape shape, const char *row)
 {
-    return plus(t->kernel, t->row, dim(i));
-}
+    Loops at = {.shape = shape};
 
-const char *column_code(const Tile *t, int j)
-{
-    return plus(t->kernel, t->column, dim((int64_t)j * t->kernel->isa->lanes));
-}
-
-static Loops coordinates_of(const Tile *t, const char *row)
-{
-    const Kernel *k = t->kernel;
-    Loops at = {.shape = t->product->rows.shape};
-
-    for (int axis = 0; axis < at.shape.rank; axis++) {
-        Dim inner = element_count(sub_shape(at.shape, axis + 1, at.shape.rank));
-        const char *code = strchr(row, '+') ? format(k->arena, "(%s)", row) : row;
-        if (!dim_is(inner, 1))
-            code = format(k->arena, "%s / %s", code, size_code(k, inner));
-        if (!dim_is(element_count(sub_shape(at.shape, 0, axis)), 1))
-            code = format(k->arena, "%s %% %s", code, size_code(k, at.shape.dims[axis]));
-        at.index[axis] = dim_is(at.shape.dims[axis], 1) ? NULL : code;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        at.index[axis] = quotient_of(k, row, element_count(sub_shape(shape, axis + 1, shape.rank)));
+        if (dim_is(shape.dims[axis], 1) || !dim_is(element_count(sub_shape(shape, 0, axis)), 1))
+            at.index[axis] = remainder_of(k, at.index[axis], shape.dims[axis]);
     }
     return at;
 }
 
 static bool is_tested(const Tile *t, int axis)
 {
-    const Window *window = t->product->window;
-
-    return window &&
-           reads_padding(&window->axes[axis], t->kernel->node->in[0]->shape.dims[axis + 1]);
+    return reads_padding(&t->product->window->axes[axis],
+                         t->sums.kernel->node->in[0]->shape.dims[axis + 1]);
 }
 
 /* Declares where row `i` starts in x, and where its window starts along the padded axes. */
 static void declare_row(const Tile *t, int i)
 {
-    Kernel *k = t->kernel;
+    Kernel *k = t->sums.kernel;
     const Product *p = t->product;
-    Loops at = coordinates_of(t, row_code(t, i));
+    Loops at = coordinates_of(k, p->rows.shape, plus(k, t->row, dim(i)));
+    const char *start = plus(k, index_code(k, &t->batch, &p->batch.x), p->rows.x.offset);
 
-    text_line(&k->body, "int start%d = %s;", i,
-              sum_of(k, index_code(k, t->batch, &p->batch.x), index_code(k, &at, &p->rows.x)));
+    for (int axis = 0; axis < at.shape.rank; axis++)
+        start = sum_of(k, start, times(k, at.index[axis], p->rows.x.strides[axis]));
+    text_line(&k->body, "int start%d = %s;", i, start);
     for (int axis = 0; p->window && axis < p->window->rank; axis++) {
         const WindowAxis *a = &p->window->axes[axis];
-        const char *output = at.index[axis + 1] ? at.index[axis + 1] : "0";
         if (is_tested(t, axis))
-            text_line(&k->body, "int at%d_%d = %s;", i, axis,
-                      plus(k, times(k, output, dim(a->stride)), dim_times(a->before, -1)));
+            text_line(
+                &k->body, "int at%d_%d = %s;", i, axis,
+                plus(k, times(k, at.index[axis + 1], dim(a->stride)), dim_times(a->before, -1)));
     }
 }
 
-static const char *is_inside_code(const Tile *t, const Loops *taps, int i)
+static void declare_row_pointer(const Tile *t, int i)
 {
-    const Kernel *k = t->kernel;
-    const Window *window = t->product->window;
-    Text test = new_text(k->arena);
+    Kernel *k = t->sums.kernel;
+    const Product *p = t->product;
+    const char *start =
+        sum_of(k, format(k->arena, "start%d", i), index_code(k, &t->taps, &p->depth.x));
+    Text is_inside = new_text(k->arena);
 
-    for (int axis = 0; window && axis < window->rank; axis++) {
-        if (!is_tested(t, axis))
-            continue;
-        const char *tap =
-            times(k, taps->index[axis] ? taps->index[axis] : "0", dim(window->axes[axis].dilation));
-        text_join(&test, " && ",
-                  format(k->arena, "!ox_is_outside(%s, %s)",
-                         sum_of(k, format(k->arena, "at%d_%d", i, axis), tap),
-                         size_code(k, k->node->in[0]->shape.dims[axis + 1])));
+    for (int axis = 0; p->window && axis < p->window->rank; axis++) {
+        const char *tap = t->taps.index[axis] ? t->taps.index[axis] : "0";
+        const char *at = sum_of(k, format(k->arena, "at%d_%d", i, axis),
+                                times(k, tap, dim(p->window->axes[axis].dilation)));
+        if (is_tested(t, axis))
+            text_join(&is_inside, " && ",
+                      format(k->arena, "!ox_is_outside(%s, %s)", at,
+                             size_code(k, k->node->in[0]->shape.dims[axis + 1])));
     }
-    return test.data;
+    if (is_inside.length)
+        text_line(&k->body, "const float *a%d = %s ? &%s[%s] : %s;", i, is_inside.data, p->x, start,
+                  pads_with_null(p) ? "0" : "padding");
+    else
+        text_line(&k->body, "const float *a%d = &%s[%s];", i, p->x, start);
 }
 
-static int pointer_count(const Tile *t)
+void open_taps(Tile *t)
 {
-    return has_even_rows(t->product, t->tiling) ? 1 : t->height;
-}
+    int pointers = has_even_rows(t->product, t->tiling) ? 1 : t->sums.height;
 
-void declare_row_starts(const Tile *t)
-{
-    for (int i = 0; i < pointer_count(t); i++)
+    for (int i = 0; i < pointers; i++)
         declare_row(t, i);
-}
-
-void declare_row_pointers(const Tile *t, const Loops *taps)
-{
-    Kernel *k = t->kernel;
-    const Product *p = t->product;
-
-    for (int i = 0; i < pointer_count(t); i++) {
-        const char *is_inside = is_inside_code(t, taps, i);
-        const char *start =
-            format(k->arena, "&%s[%s]", p->x,
-                   sum_of(k, format(k->arena, "start%d", i), index_code(k, taps, &p->depth.x)));
-        if (is_inside)
-            text_line(&k->body, "const float *a%d = %s ? %s : %s;", i, is_inside, start,
-                      pads_with_null(p) ? "0" : "padding");
-        else
-            text_line(&k->body, "const float *a%d = %s;", i, start);
-    }
-}
-
-const char *input_code(const Tile *t, int i, const char *position)
-{
-    const Kernel *k = t->kernel;
-    const Product *p = t->product;
-    int pointer = pointer_count(t) > 1 ? i : 0;
-    Dim offset = dim_times(p->rows.x.strides[p->rows.shape.rank - 1], i - pointer);
-    const char *index = plus(k, times(k, position, depth_stride(p)), offset);
-
-    return pads_with_null(p) ? format(k->arena, "a%d ? a%d[%s] : 0.0f", i, i, index)
-                             : format(k->arena, "a%d[%s]", pointer, index);
+    t->taps = open_loops(t->sums.kernel, sub_shape(t->product->depth.shape, 0, -1), "tap");
+    for (int i = 0; i < pointers; i++)
+        declare_row_pointer(t, i);
 }
