@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "runtime_stub/attributes.h"
+
 /* Assembly needs a compiler that can leave out the stack protector's prologue. */
 #if defined(__GNUC__) && defined(__thumb__) && \
     (!defined(__SSP_ALL__) || defined(__clang__) || __GNUC__ >= 11)
@@ -100,6 +102,54 @@ OX_MAYBE_UNUSED static inline int32_t ox_scale_sum_to_even(int32_t sum, int32_t 
     uint32_t past_tie = (uint32_t)sum * (uint32_t)multiplier + 0x80000000u;
     int32_t steps = ox_scale_sum(sum, multiplier);
     return past_tie + margin <= 2 * margin ? (steps + (int32_t)(past_tie >> 31)) & ~1 : steps;
+}
+
+/* Copies weights to RAM. Some C libraries' memcpy takes a byte at a time. */
+OX_KERNEL void ox_stage_words(int32_t *restrict to, const int32_t *restrict from, int count)
+{
+    OX_UNROLL_BY(4)
+    for (int i = 0; i < count; i++) {
+        int32_t word = from[i];
+        OX_SETTLE(word);
+        to[i] = word;
+    }
+}
+
+/* Four filters a, b, c and d in three sums: of a + 256 b, b + 256 c and c + 256 d. */
+typedef struct {
+    uint32_t first, link, last;
+} ox_chain;
+
+OX_MAYBE_UNUSED static inline ox_chain ox_start_chain(const int32_t *biases)
+{
+    ox_chain sums = {(uint32_t)biases[0], (uint32_t)biases[1], (uint32_t)biases[2]};
+    return sums;
+}
+
+/* Adds two slots, whose weights are the halves of `words`. Without a word for the link, its weights
+ * are bytes of the other two, and a is stored plus 128. */
+OX_MAYBE_UNUSED static inline void ox_add_to_chain(ox_chain *sums, const int16_t *slots,
+                                                   const int32_t *words, int has_link)
+{
+    for (int i = 0; i < 2; i++) {
+        int32_t first = (int16_t)(words[0] >> 16 * i);
+        int32_t last = (int16_t)(words[1 + has_link] >> 16 * i);
+        int32_t link = has_link ? (int16_t)(words[1] >> 16 * i) : (first >> 8) + 256 * (int8_t)last;
+
+        sums->first += (uint32_t)(slots[i] * (has_link ? first : first - 128));
+        sums->link += (uint32_t)(slots[i] * link);
+        sums->last += (uint32_t)(slots[i] * last);
+    }
+}
+
+/* The sum of one of the four, each of which fits in 24 bits. */
+OX_MAYBE_UNUSED static inline int32_t ox_unchain(const ox_chain *sums, int filter)
+{
+    int32_t a = (int32_t)((sums->first - (sums->link << 8) + (sums->last << 16)) << 8) >> 8;
+    int32_t b = (int32_t)(sums->first - (uint32_t)a) >> 8;
+    int32_t c = (int32_t)(sums->link - (uint32_t)b) >> 8;
+    int32_t d = (int32_t)(sums->last - (uint32_t)c) >> 8;
+    return filter == 0 ? a : filter == 1 ? b : filter == 2 ? c : d;
 }
 
 static inline int ox_is_outside(int position, int size)

@@ -23,15 +23,18 @@ typedef enum { SLOTS_SINGLY, SLOTS_IN_PAIRS, SLOTS_IN_VECTORS } SlotGrouping;
 /* For integer kernels that work in general registers. */
 typedef struct {
     SlotGrouping grouping;
-    int pixels, filters;      /* the largest tile whose sums stay in registers */
-    int filters_alone;        /* the same for a tile of one pixel */
-    int pass_slots;           /* the most that the inner loop is unrolled */
-    int plane_outputs;        /* how many outputs of a depthwise filter are summed together */
-    bool loads_only_unsigned; /* bytes at a fixed offset, so those are stored plus 128 */
-    bool compares_four_bytes; /* in one instruction */
+    int pixels, filters;            /* the largest tile whose sums stay in registers */
+    int filters_alone;              /* the same for a tile of one pixel */
+    int pass_slots;                 /* the most that the inner loop is unrolled */
+    int plane_outputs;              /* how many outputs of a depthwise filter are summed together */
+    double mac_cycles, load_cycles; /* in a tile that takes its slots singly */
+    double output_cycles;           /* to requantise a sum and store it */
+    bool loads_only_unsigned;       /* bytes at a fixed offset, so those are stored plus 128 */
+    bool compares_four_bytes;       /* in one instruction */
     /* Microkernels. Each returns the name of a function. Where one is or gives NULL, plain C
      * serves. */
     const char *(*write_multiply)(Kernel *k);
+    const char *(*write_chained_multiply)(Kernel *k, int64_t pixels); /* NULL: no chains */
     const char *(*write_plane_filter)(Kernel *k, const Plane *plane);
 } ScalarTraits;
 

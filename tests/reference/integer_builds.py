@@ -24,5 +24,7 @@ def fault_on_host(layers, *build):
 
 
 def fault_on_core(layers, core, compiler, flags, goal):
+    """More options may follow the goal."""
+    options = ["--optimize", *goal.split(), "--io-in-arena"]
     with exact_case(layers) as case:
-        return core_fault(case, core, compiler, flags, ["--optimize", goal, "--io-in-arena"])
+        return core_fault(case, core, compiler, flags, options)

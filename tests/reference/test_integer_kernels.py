@@ -1,12 +1,13 @@
 """Each integer kernel gives the exact bits: under libtcc, and in assembly on an emulated core."""
 
 import unittest
-from itertools import count
+from itertools import count, product
 
 import numpy as np
 from harness import ROUNDS, assert_close, run_onnxc, run_ort
 from integer_builds import GOALS, fault_on_core, fault_on_host
-from integer_layers import Layer, add_conv, random_layer, side_by_side, windows_of
+from integer_layers import Layer, add_conv, exact_case, random_layer, side_by_side, windows_of
+from machines.cases import generated
 
 TARGETS = ["generic", "simd128", "cortex-m0", "cortex-m4", "cortex-m55", "rv32imc"]
 
@@ -16,7 +17,7 @@ BUILDS = [
     ("cortex-m4", "gcc", "-O0", "ram", 40),
     ("cortex-m4", "gcc", "-Os", "flash", 40),
     ("cortex-m4", "clang-19", "-O2", "flash", 20),
-    ("cortex-m4", "clang-19", "-O0", "speed", 40),
+    ("cortex-m4", "clang-19", "-O0", "speed --wait-states 0", 40),
     ("cortex-m4", "clang-19", "-Os", "ram", 20),
     ("cortex-m7", "gcc", "-O2 -fno-omit-frame-pointer -mno-unaligned-access", "ram", 20),
     ("cortex-m55", "clang-19", "-O2", "speed", 60),
@@ -52,6 +53,17 @@ def window_beyond_input():
     window = {"kernel_shape": [3, 3], "strides": [1, 1], "dilations": [1, 1], "pads": [1] * 4}
     add_conv(layer, (1, 256, 2, 2), 2, 1, window)
     return layer
+
+
+def chained_layers():
+    """Deep enough for four filters to share three sums, with every way to end a tile."""
+    window = {"kernel_shape": [1], "strides": [1], "dilations": [1], "pads": [0, 0]}
+    shapes = product([16, 50, 131], [1, 3, 41], [7, 8, 13, 22])
+    layers = []
+    for seed, (depth, pixels, filters) in enumerate(shapes):
+        layers.append(Layer(f"chained{seed}", np.random.default_rng(seed)))
+        add_conv(layers[-1], (1, depth, pixels), filters, 1, window)
+    return layers
 
 
 def symmetric_average():
@@ -113,6 +125,20 @@ class IntegerKernels(unittest.TestCase):
             layers = [random_layer(next(seeds)) for _ in range(size)]
             with self.subTest(core=core, compiler=compiler, flags=flags, first=layers[0].name):
                 self.assertEqual(fault_on_core(layers, core, compiler, flags, goal), "")
+
+    def test_chained_filters(self):
+        layers = chained_layers()
+        options = ["--target", "cortex-m4"]
+        with exact_case(layers) as case, generated(case / "model.onnx", options) as source:
+            code = source.read_text()
+        for mark in ("4 at a time, with three", "8 at a time, with three", "ox_stage_words(staged"):
+            self.assertIn(mark, code)
+        for has_link in (0, 1):
+            self.assertIn(f", w, {has_link});", code)
+        self.assert_exact(layers, options)
+        self.assertEqual(fault_on_core(layers, "cortex-m4", "gcc", "-O2", "speed"), "")
+        goal = "speed --wait-states 0"
+        self.assertEqual(fault_on_core(layers, "cortex-m4", "clang-19", "-O2", goal), "")
 
     def test_rare_layers_build_without_warnings(self):
         layers = [long_depthwise(), window_beyond_input(), symmetric_average()]

@@ -12,6 +12,9 @@ static const ScalarTraits scalars = {SLOTS_SINGLY,
                                      .filters_alone = 8,
                                      .pass_slots = 4,
                                      .plane_outputs = 4,
+                                     .mac_cycles = 2,
+                                     .load_cycles = 2,
+                                     .output_cycles = 50,
                                      .loads_only_unsigned = true,
                                      .write_multiply = write_multiply};
 

@@ -7,8 +7,11 @@ const ScalarTraits dsp_scalars = {SLOTS_IN_PAIRS,
                                   .filters_alone = 4,
                                   .pass_slots = 32,
                                   .plane_outputs = 6,
+                                  .load_cycles = 1,
+                                  .output_cycles = 3,
                                   .compares_four_bytes = true,
                                   .write_multiply = write_dsp_multiply,
+                                  .write_chained_multiply = write_dsp_chains,
                                   .write_plane_filter = write_dsp_filter};
 
 const Isa armv7em_isa = {

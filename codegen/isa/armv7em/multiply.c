@@ -21,17 +21,41 @@ static void load_registers(void *data, Text *out, const char *const *arguments)
         text_line(out, "ldm %s!, {r%ld-r%ld}", arguments[0], first, first + registers - 1);
 }
 
+static void set_up_outputs(Kernel *k, const IntegerLayer *layer)
+{
+    set_up_dsp_rounding(k);
+    kernel_text(k, "STORE",
+                !layer->rounding                    ? "str"
+                : is_byte(layer->sweep.output_type) ? "strb"
+                                                    : "strh");
+}
+
+const char *write_dsp_chains(Kernel *k, int64_t pixels)
+{
+    const Tiling *t = k->plan->choices;
+    const IntegerLayer *layer = t->layer;
+    int64_t chains = t->filters / CHAIN_FILTERS;
+    int64_t unpassed = t->passes == 1 ? t->slots / 2 * pair_words(t) : 0;
+
+    set_up_outputs(k, layer);
+    kernel_int(k, "CHAINS", chains);
+    kernel_int(k, "STORES_LINKS", t->stores_links);
+    kernel_int(k, "PAIR_WORDS", pair_words(t));
+    kernel_int(k, "TO_MULTIPLIERS", 4 * (CHAIN_SUMS * chains + unpassed));
+    kernel_int(k, "OUT_STRIDE",
+               pixels > 1 ? (layer->rounding ? layer->groups : 1) * layer->filters : 0);
+    kernel_int(k, "LAST_TILE", (layer->filters - 1) % t->filters + 1);
+    kernel_text(k, "end", chains > 1 ? "r2" : t->stores_links ? "lr" : "r6");
+    return kernel_helper(k, "multiply", "isa/armv7em/multiply_chains.c.in");
+}
+
 const char *write_dsp_multiply(Kernel *k)
 {
     const Tiling *t = k->plan->choices;
     const Sweep *s = &t->layer->sweep;
 
-    set_up_dsp_rounding(k);
+    set_up_outputs(k, t->layer);
     kernel_int(k, "FIRST_SUM", REGISTERS - t->pixels * t->filters);
-    kernel_text(k, "STORE",
-                !t->layer->rounding       ? "str"
-                : is_byte(s->output_type) ? "strb"
-                                          : "strh");
     kernel_text(k, "extend", is_signed(s->input_type) ? "sxtb16" : "uxtb16");
     kernel_text(k, "product_stride", "product->stride");
     kernel_text(k, "lane", "slot % 2");

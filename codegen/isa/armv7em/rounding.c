@@ -58,10 +58,27 @@ static void scale_to_even(Text *out, int32_t margin, const char *const *register
     text_line(out, "add %s, %s", sum, registers[2]);
 }
 
-static void scale(void *data, Text *out, const char *const *arguments)
+/* Shifts the sum right first, which costs nothing. */
+static void saturate(Text *out, const Rounding *r, const char *sum, int shift, const char *spare)
 {
-    const Rounding *r = last_step(((const Node *)data)->expr)->rounding;
     SaturatedRange s = saturation_for(r);
+
+    text_line(out, "%s %s, #%d, %s%s", s.instruction, sum, s.bits, sum,
+              shift ? format(out->arena, ", asr #%d", shift) : "");
+    if (r->low != s.low)
+        clamp_to(out, sum, "lt", r->low, spare);
+    if (r->high != s.high)
+        clamp_to(out, sum, "gt", r->high, spare);
+}
+
+static const Rounding *rounding_of(const Node *n)
+{
+    return last_step(n->expr)->rounding;
+}
+
+static void scale(void *node, Text *out, const char *const *arguments)
+{
+    const Rounding *r = rounding_of(node);
     const char *sum = arguments[0];
 
     if (r->shift < 32)
@@ -70,14 +87,46 @@ static void scale(void *data, Text *out, const char *const *arguments)
         scale_to_even(out, r->margin << (32 - r->shift), arguments);
     else
         text_line(out, "smmlar %s, %s, %s, %s", sum, sum, arguments[1], arguments[2]);
-    text_line(out, "%s %s, #%d, %s", s.instruction, sum, s.bits, sum);
-    if (r->low != s.low)
-        clamp_to(out, sum, "lt", r->low, arguments[3]);
-    if (r->high != s.high)
-        clamp_to(out, sum, "gt", r->high, arguments[3]);
+    saturate(out, r, sum, 0, arguments[3]);
+}
+
+/* The fraction bits in the high word of 256 times a sum, times its multiplier. With none, the sum
+ * is shifted back before it is scaled. */
+static int fraction_bits(const Node *n)
+{
+    const Rounding *r = rounding_of(n);
+
+    return r->has_ties ? 0 : (int)max64(r->shift - 24, 0);
+}
+
+/* The zero point gets those bits, and the half that rounds. */
+static void raise_zero(void *node, Text *out, const char *const *arguments)
+{
+    int bits = fraction_bits(node);
+
+    if (!bits)
+        return;
+    text_line(out, "lsl %s, %s, #%d", arguments[0], arguments[0], bits);
+    text_line(out, "add %s, %s, #%d", arguments[0], arguments[0], 1 << (bits - 1));
+}
+
+static void scale_raised(void *node, Text *out, const char *const *arguments)
+{
+    const char *sum = arguments[0];
+    int bits = fraction_bits(node);
+
+    if (bits) {
+        text_line(out, "smmla %s, %s, %s, %s", sum, sum, arguments[1], arguments[2]);
+        saturate(out, rounding_of(node), sum, bits, arguments[3]);
+    } else {
+        text_line(out, "asr %s, %s, #8", sum, sum);
+        scale(node, out, arguments);
+    }
 }
 
 void set_up_dsp_rounding(Kernel *k)
 {
     kernel_callback(k, "scale", scale, (void *)k->node);
+    kernel_callback(k, "raise_zero", raise_zero, (void *)k->node);
+    kernel_callback(k, "scale_raised", scale_raised, (void *)k->node);
 }

@@ -2,8 +2,9 @@
  * Arm and Xtensa, and for 16 of floats. */
 #include "isa/targets.h"
 
-static const ScalarTraits scalars = {SLOTS_SINGLY,       .pixels = 2,     .filters = 3,
-                                     .filters_alone = 4, .pass_slots = 4, .plane_outputs = 4};
+static const ScalarTraits scalars = {SLOTS_SINGLY,       .pixels = 2,        .filters = 3,
+                                     .filters_alone = 4, .pass_slots = 4,    .plane_outputs = 4,
+                                     .mac_cycles = 1.5,  .load_cycles = 1.2, .output_cycles = 11};
 
 const Isa generic_isa = {
     .folder = "generic",

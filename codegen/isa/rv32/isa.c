@@ -2,8 +2,9 @@
 #include "isa/targets.h"
 #include "kernels/product/winograd/winograd.h"
 
-static const ScalarTraits scalars = {SLOTS_SINGLY,       .pixels = 4,     .filters = 4,
-                                     .filters_alone = 8, .pass_slots = 4, .plane_outputs = 6};
+static const ScalarTraits scalars = {SLOTS_SINGLY,       .pixels = 4,      .filters = 4,
+                                     .filters_alone = 8, .pass_slots = 4,  .plane_outputs = 6,
+                                     .mac_cycles = 2,    .load_cycles = 1, .output_cycles = 11};
 
 static const WinogradTraits winograd = {
     .lanes = 1, .filters = 4, .cycles = {2.6, 2.5, .input = 75, .filter = 55, .output = 95}};

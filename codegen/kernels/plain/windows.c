@@ -54,6 +54,7 @@ static bool plan_conv(KernelPlan *p)
     if (is_quantized_product(n)) {
         plan_input(p, n->in[IN_ZERO], "zero_point");
         plan_input(p, n->in[IN_WEIGHT_ZEROS], "weight_zeros");
+        p->cycles = 2.5 * p->cycles + 40 * (double)most_elements(n->out[0]->shape);
     }
     plan_result(p);
     return true;

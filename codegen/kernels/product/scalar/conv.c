@@ -1,21 +1,16 @@
 /* Convolutions and fully connected layers: gather a tile's windows, and multiply by each filter. */
-#include <math.h>
 #include <stdlib.h>
 
 #include "kernel/rounding.h"
 #include "kernels/product/nibbles/tiles.h"
 #include "kernels/product/scalar/gather.h"
 
-/* Gathering a slot takes a few cycles, and each multiply-add one or more. */
-static double estimate_cycles(const Tiling *t)
+static const char *describe_packing(Arena *arena, const Tiling *t)
 {
-    const IntegerLayer *layer = t->layer;
-    double per_mac = t->core->grouping == SLOTS_SINGLY ? 3.5 : 1.25;
-    double per_pixel =
-        (double)t->slots * (3 + per_mac * (double)round_up(layer->filters, t->filters)) +
-        6 * (double)layer->filters;
+    const char *weights = t->chains_filters ? "chained weights" : "bytes of each";
 
-    return (double)(layer->groups * dim_high(output_pixels(&layer->sweep))) * per_pixel;
+    return format(arena, "For each %" PRId64 " filters: biases, %" PRId64 " %s in reading order%s",
+                  t->filters, t->slots, weights, t->shares_multiplier ? "" : ", multipliers");
 }
 
 static bool plan_conv(KernelPlan *p)
@@ -27,15 +22,14 @@ static bool plan_conv(KernelPlan *p)
         return false;
 
     Tiling *t = PLAN_CHOICES(p, Tiling);
-    *t = plan_tiling(p->isa->scalars, layer, p->goal);
+    *t = fastest_tiling(p, layer);
     if (layer->has_nibbles)
         plan_nibble_tiles(p, t);
     else
         plan_packed(p, TYPE_INT32, layer->groups * group_words(t), pack_filters, "filters",
-                    format(p->arena,
-                           "For each %" PRId64 " filters: biases, %" PRId64
-                           " bytes of each in reading order%s",
-                           t->filters, t->slots, t->shares_multiplier ? "" : ", multipliers"));
+                    describe_packing(p->arena, t));
+    if (t->stages_filters)
+        plan_scratch(p, TYPE_INT32, layer->groups * group_words(t), "staged");
     plan_gathering(p, t);
     if (!layer->rounding) {
         plan_constant(
@@ -45,7 +39,7 @@ static bool plan_conv(KernelPlan *p)
     }
     if (layer->groups == 1)
         overwrite_behind_windows(p, &layer->sweep, t->pixels, !t->reads_input);
-    p->cycles = fmin(estimate_cycles(t), p->cycles / 2.5);
+    p->cycles = is_application_core(p->isa) ? p->cycles / 4 : tiling_cycles(p, t);
     p->code_bytes += p->goal == GOAL_FLASH ? 200 : 900;
     return true;
 }
@@ -85,6 +79,8 @@ static const char *multiplier_of(Kernel *k, const Tiling *t, int64_t pixels)
         kernel_text(
             k, "which_pixels",
             format(k->arena, "%" PRId64 " of a panel's %" PRId64 " pixels", pixels, t->pixels));
+    if (t->chains_filters)
+        return t->core->write_chained_multiply(k, pixels);
     return t->core->write_multiply
                ? t->core->write_multiply(k)
                : kernel_helper(k, "multiply", "kernels/product/scalar/multiply.c.in");
@@ -137,7 +133,7 @@ static void write_groups(Kernel *k, const Tiling *t)
     text_add(&k->body, "\n");
     kernel_text(k, "first_filter", first);
     kernel_text(k, "filters",
-                pointer_code(k, "filters", &groups,
+                pointer_code(k, t->stages_filters ? "staged" : "filters", &groups,
                              dim(layer->has_nibbles ? nibble_group_words(t) : group_words(t))));
     kernel_text(k, "out", counts ? "y + done" : "y");
     kernel_text(k, "cursor", counts ? "done" : "y");
@@ -162,6 +158,9 @@ static void write_conv(Kernel *k)
               ", .zero_point = %d, .multiplier = %d};",
               t->passes, layer->filters, (r ? layer->groups : 1) * layer->filters, r ? r->zero : 0,
               r && t->shares_multiplier ? layer->multipliers[0] : 0);
+    if (t->stages_filters)
+        text_line(&k->body, "ox_stage_words(staged, filters, %" PRId64 ");",
+                  layer->groups * group_words(t));
     begin_gathering(k, t);
     write_groups(k, t);
 }

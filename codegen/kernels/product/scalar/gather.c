@@ -26,17 +26,26 @@ static void set_slot(void *data, Text *out, const char *const *arguments)
         text_line(out, "to[ox_paired_slot(%s, %" PRId64 ")] = %s;", slot, t->pixels, value);
 }
 
-/* Short loops over a window are unrolled whole. */
+/* Short loops over a window are unrolled whole. With wait states, widening shares the code cache
+ * with multiplying. */
 static void set_unrolling(Kernel *k, const Tiling *t)
 {
     enum { SMALL_WINDOW = 64, SHALLOW = 4, NARROW = 5, STRIP_BLOCK = 24, WIDENED_BLOCK = 160 };
-    int64_t depth = t->layer->depth;
+    enum { QUAD_BLOCK = 16, CACHED_STEPS = 9 };
+    int64_t depth = t->layer->depth, steps = t->run - 3 * t->quads;
+    bool spares_cache = k->plan->wait_states && k->plan->goal != GOAL_FLASH;
 
     kernel_int(k, "PATCH_ROW_UNROLLING", t->layer->taps <= SMALL_WINDOW ? 9 : 1);
     kernel_int(k, "PATCH_COLUMN_UNROLLING",
                depth <= SHALLOW && t->sweep.columns.size <= NARROW ? NARROW : 1);
     kernel_int(k, "STRIP_UNROLLING", ceil_div(STRIP_BLOCK, depth));
-    kernel_int(k, "RUN_UNROLLING", 1 + WIDENED_BLOCK / t->run);
+    if (spares_cache) {
+        kernel_int(k, "RUN_UNROLLING", steps * t->runs <= CACHED_STEPS ? t->runs : 1);
+        kernel_int(k, "QUAD_UNROLLING", t->quads <= CACHED_STEPS ? CACHED_STEPS : 4);
+    } else {
+        kernel_int(k, "RUN_UNROLLING", 1 + WIDENED_BLOCK / t->run);
+        kernel_int(k, "QUAD_UNROLLING", QUAD_BLOCK);
+    }
 }
 
 static void set_gathering_variables(Kernel *k, const Tiling *t)

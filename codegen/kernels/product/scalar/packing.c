@@ -1,13 +1,12 @@
 /* Filters, laid out as the multiplying functions read them. */
 #include "kernels/product/scalar/tiling.h"
 
-/* The filter's number in the layer, or -1 if it only pads the last tile. */
-static int64_t filter_at(const Tiling *t, int64_t group, int64_t index)
+int64_t filter_at(const Tiling *t, int64_t group, int64_t index)
 {
     return index < t->layer->filters ? group * t->layer->filters + index : -1;
 }
 
-static int slot_weight(const Tiling *t, int64_t filter, int64_t slot)
+int slot_weight(const Tiling *t, int64_t filter, int64_t slot)
 {
     const IntegerLayer *layer = t->layer;
 
@@ -20,13 +19,12 @@ static int slot_weight(const Tiling *t, int64_t filter, int64_t slot)
 
 static bool can_overlay_pair(const Tiling *t, int64_t low, int64_t high)
 {
-    enum { UPPER_SUM_LIMIT = 1 << 23 };
     const IntegerLayer *layer = t->layer;
 
     for (int64_t slot = 0; slot < layer->taps + t->sum_slots; slot++)
         if (slot_weight(t, high, slot) * 256 + slot_weight(t, low, slot) < INT16_MIN)
             return false;
-    return sum_reach(layer, high) < UPPER_SUM_LIMIT;
+    return sum_reach(layer, high) < SHARED_SUM_LIMIT;
 }
 
 bool can_overlay_filters(const Tiling *t)
@@ -50,7 +48,7 @@ static int64_t weight_position(const Tiling *t, int64_t f, int64_t slot)
 
 static int64_t weight_words(const Tiling *t)
 {
-    return ceil_div(t->slots * t->filters, 4);
+    return t->chains_filters ? t->slots / 2 * pair_words(t) : ceil_div(t->slots * t->filters, 4);
 }
 
 /* Returns the end. */
@@ -80,8 +78,10 @@ static uint32_t *pack_tile(const Tiling *t, int64_t group, int64_t first, uint32
 
 int64_t group_words(const Tiling *t)
 {
+    int64_t biases = t->chains_filters ? t->filters / CHAIN_FILTERS * CHAIN_SUMS : t->filters;
+
     return ceil_div(t->layer->filters, t->filters) *
-           (weight_words(t) + t->filters * (t->shares_multiplier ? 1 : 2));
+           (biases + weight_words(t) + (t->shares_multiplier ? 0 : t->filters));
 }
 
 const Tensor *pack_filters(const KernelPlan *p)
@@ -93,6 +93,6 @@ const Tensor *pack_filters(const KernelPlan *p)
 
     for (int64_t group = 0; group < t->layer->groups; group++)
         for (int64_t first = 0; first < t->layer->filters; first += t->filters)
-            next = pack_tile(t, group, first, next);
+            next = (t->chains_filters ? pack_chains : pack_tile)(t, group, first, next);
     return packed;
 }

@@ -33,6 +33,11 @@ static double strip_cost(const Sweep *s, int64_t depth)
            (double)dim_high(s->columns.outputs);
 }
 
+double window_cost(const Tiling *t)
+{
+    return t->source == FROM_STRIP ? strip_cost(&t->sweep, t->layer->depth) : patching_cost(t);
+}
+
 static void consider_strip(Tiling *t, Goal goal)
 {
     enum { LARGEST_STRIP = 2048, LARGEST_THRIFTY_STRIP = 256 };
@@ -85,11 +90,11 @@ static int64_t choose_filters(const Tiling *t)
 
 /* With pairs, the loop takes four slots a step. The first step is outside it, and may take only
  * two. */
-static void divide_in_pairs(Tiling *t, int64_t needed, Goal goal)
+void divide_in_pairs(Tiling *t, int64_t pass_slots, Goal goal)
 {
     t->lanes = 2;
-    t->slots = round_up(needed, goal == GOAL_FLASH ? 4 : 2);
-    t->pass_slots = goal == GOAL_FLASH ? 4 : t->core->pass_slots;
+    t->slots = round_up(t->layer->taps + t->sum_slots, goal == GOAL_FLASH ? 4 : 2);
+    t->pass_slots = pass_slots;
     t->passes = (t->slots - 1) / t->pass_slots;
     if (t->passes == 1 && goal != GOAL_FLASH)
         t->passes = 0;
@@ -154,7 +159,7 @@ Tiling plan_tiling(const ScalarTraits *core, const IntegerLayer *layer, Goal goa
     if (core->grouping == SLOTS_IN_PAIRS) {
         t.quads = type_bits(layer->sweep.input_type) == 8 ? t.run / 4 : 0;
         t.overlays_filters = !layer->has_nibbles && can_overlay_filters(&t);
-        divide_in_pairs(&t, layer->taps + t.sum_slots, goal);
+        divide_in_pairs(&t, goal == GOAL_FLASH ? 4 : core->pass_slots, goal);
     } else if (core->grouping == SLOTS_IN_VECTORS) {
         divide_for_vectors(&t, layer->taps + t.sum_slots);
     } else {

@@ -10,6 +10,10 @@
 /* Where weights have zero points, a further slot holds minus the sum of this many others. */
 enum { SLOTS_PER_SUM = 128 };
 
+enum { CHAIN_FILTERS = 4, CHAIN_SUMS = 3 };
+/* Filters that share a 32-bit sum must each have one below this. */
+enum { SHARED_SUM_LIMIT = 1 << 23 };
+
 /* Where a window is widened from. */
 typedef enum {
     FROM_INPUT, /* or from a patch, if it reaches into the padding */
@@ -33,20 +37,44 @@ typedef struct {
     int64_t head_slots; /* come before the inner loop */
     int64_t passes, pass_slots;
 
-    bool overlays_filters; /* see isa/armv7em/multiply.c.in */
+    bool overlays_filters;             /* see isa/armv7em/multiply.c.in */
+    bool chains_filters, stores_links; /* see chains.c */
     bool shares_multiplier;
+    bool stages_filters; /* in RAM, which has no wait states */
 } Tiling;
 
+/* The one that suits most layers. */
 Tiling plan_tiling(const ScalarTraits *core, const IntegerLayer *layer, Goal goal);
+/* The best for the plan's goal and wait states (choices.c). */
+Tiling fastest_tiling(const KernelPlan *p, const IntegerLayer *layer);
+/* Shares the slots between the head and passes of this length. */
+void divide_in_pairs(Tiling *t, int64_t pass_slots, Goal goal);
 int64_t strip_elements(const Sweep *sweep, int64_t depth);
 /* Which element of a window the slot holds; `slot` must be below the layer's taps. */
 int64_t tap_of_slot(const Tiling *t, int64_t slot);
 
+/* Roughly the cycles that a window takes before it is widened. */
+double window_cost(const Tiling *t);
+/* Of the whole layer (costs.c). */
+double tiling_cycles(const KernelPlan *p, const Tiling *t);
+
+/* The filter's number in the layer, or -1 if it only pads the last tile. */
+int64_t filter_at(const Tiling *t, int64_t group, int64_t index);
+int slot_weight(const Tiling *t, int64_t filter, int64_t slot);
 /* For each group and tile of filters: biases, weights in reading order, and multipliers. */
 const Tensor *pack_filters(const KernelPlan *p);
 /* The words that one group of them takes. */
 int64_t group_words(const Tiling *t);
 /* Whether each pair of filters can be packed as one, of 16-bit weights. */
 bool can_overlay_filters(const Tiling *t);
+bool can_chain_filters(const Tiling *t);
+/* The tile that starts with a group's filter `first`. Returns the end. */
+uint32_t *pack_chains(const Tiling *t, int64_t group, int64_t first, uint32_t *to);
+
+/* The words that two slots of a tile's chains take. */
+static inline int64_t pair_words(const Tiling *t)
+{
+    return t->filters / CHAIN_FILTERS * (t->stores_links ? CHAIN_SUMS : 2);
+}
 
 #endif
