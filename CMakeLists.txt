@@ -35,6 +35,7 @@ find_library(SNDFILE sndfile REQUIRED)
 find_library(STB stb REQUIRED)
 find_library(ZIP zip REQUIRED)
 find_library(CSV csv REQUIRED)
+find_library(MD md REQUIRED)
 find_library(TCC libtcc.a REQUIRED)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
@@ -76,7 +77,7 @@ add_library(onnxc_core STATIC ${sources} ${generated}/onnx.pb-c.c ${generated}/e
 target_compile_definitions(onnxc_core PUBLIC _DEFAULT_SOURCE)
 target_include_directories(onnxc_core PUBLIC . include compiler codegen)
 target_include_directories(onnxc_core SYSTEM PUBLIC ${generated})
-set(dependencies ${PROTOBUF_C} ${CJSON} ${SNDFILE} ${STB} ${ZIP} ${CSV} m pthread ${CMAKE_DL_LIBS})
+set(dependencies ${PROTOBUF_C} ${CJSON} ${SNDFILE} ${STB} ${ZIP} ${CSV} ${MD} m pthread ${CMAKE_DL_LIBS})
 target_link_libraries(onnxc_core PUBLIC ${dependencies})
 
 # The public library is the same code as one object, which exports only the API.

@@ -38,6 +38,6 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
   "onnxc turns an ONNX model into C99 that needs no runtime, heap or operating\nsystem, and tests that C in memory or on an emulated microcontroller.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS # to link the library
-  "libprotobuf-c-dev, libcjson-dev, libsndfile1-dev, libstb-dev, libzip-dev, libcsv-dev")
+  "libprotobuf-c-dev, libcjson-dev, libsndfile1-dev, libstb-dev, libzip-dev, libcsv-dev, libmd-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gcc-arm-none-eabi, libnewlib-arm-none-eabi, qemu-system-arm")
 include(CPack)

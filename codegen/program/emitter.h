@@ -111,6 +111,9 @@ bool takes_dims(const Emitter *e);
 void write_adapter(const Emitter *e, const char *signature, const char *weights, Timing timing,
                    Text *out);
 
+/* identity.c */
+void describe_identity(const Emitter *e, Text *out);
+
 /* header.c */
 const char *banner(const Emitter *e);
 const char *header_text(Emitter *e);

@@ -137,6 +137,7 @@ const char *header_text(Emitter *e)
     text_line(out, "%s#ifndef %s_H\n#define %s_H\n", banner(e), macro, macro);
     text_line(out, "#ifndef " NO_INCLUDES_MACRO "\n#include <stdint.h>\n#endif\n");
     text_line(out, "#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
+    describe_identity(e, out);
     text_line(out, "#define %s_WEIGHT_BYTES %" PRId64, macro, e->program->weight_bytes);
     text_line(out, "#define %s_ARENA_BYTES %" PRId64, macro, e->program->arena_bytes);
     text_line(out, "#define %s_ARENA_ALIGN %" PRId64 "\n", macro, placed_alignment(e));

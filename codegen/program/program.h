@@ -23,6 +23,7 @@ typedef struct {
     const char *header_name; /* as the source includes it */
     const char *model_name;  /* for comments */
     const Goal *step_goals;  /* where a budget gives some layers another goal; else NULL */
+    Identity identity;
     bool io_in_arena;
     Placement placement;
     PairOptions states;

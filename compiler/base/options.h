@@ -60,6 +60,7 @@ typedef struct {
 
 typedef struct Options {
     const char *name, *target, *dump_ir, *cc, *store_weights;
+    const char *as_given; /* as on a command line; NULL if there are none */
     Goal goal;
     LIST(DimOption) dims;
     LIST(ShapeOption) shapes;
@@ -76,6 +77,7 @@ typedef struct Options {
     PairOptions states;           /* input, output */
     PairOptions custom_operators; /* operator or node, C function */
     LIST(const char *) linked_sources, kept_inputs;
+    TextOptions outputs;
     TextOptions inputs, data; /* each is [NAME=]PATH */
     ReadingOptions reading;
     const char *labels, *classes, *against;

@@ -365,9 +365,11 @@ Model *import_model(Context *context, const char *path)
 
     if (!proto || !proto->graph)
         refuse_foreign_file(context, bytes);
-    release_bytes(arena, bytes);
     check_versions(context, proto);
     limit_binary_weights(context, proto->graph);
+
+    void *hash = start_hash(arena, bytes);
+    release_bytes(arena, bytes);
 
     Importer im = {.context = context,
                    .arena = arena,
@@ -379,7 +381,11 @@ Model *import_model(Context *context, const char *path)
     im.model->path = path;
     im.model->source = proto;
     im.model->opset = opset_of(&im, &(Scope){0}, "");
-    im.model->graph = import_graph(&im, proto->graph, (Scope){0});
+    im.model->graph = import_graph(
+        &im, with_wanted_outputs(context, proto->graph, &im.model->declared_outputs), (Scope){0});
+    im.model->identity = identify_model(arena, proto, im.model->graph, hash);
+    if (context->options->outputs.count)
+        drop_unread_nodes(arena, im.model);
     if (!im.model->graph->outputs.count)
         fail(context,
              "the model has no outputs\nhelp: list at least one among the graph's outputs");

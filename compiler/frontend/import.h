@@ -24,4 +24,12 @@ const Declaration *import_declaration(Context *context, const Pb__Type *proto, c
 /* Puts each node after those that it reads, keeping the file's order where that allows. */
 void sort_nodes(Context *context, OnnxGraph *graph);
 
+/* The graph with only the outputs that --output or --state name, if --output is given. */
+const Pb__Graph *with_wanted_outputs(Context *context, const Pb__Graph *proto, Words *all_names);
+void drop_unread_nodes(Arena *arena, const Model *model);
+
+/* A hash of the file, which identify_model ends after any external data. */
+void *start_hash(Arena *arena, Bytes file);
+Identity identify_model(Arena *arena, const Pb__Model *proto, OnnxGraph *graph, void *hash);
+
 #endif

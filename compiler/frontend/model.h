@@ -114,7 +114,9 @@ struct OnnxGraph {
 typedef struct {
     const char *path;
     OnnxGraph *graph;
-    int opset; /* of the default domain, or 0 */
+    Identity identity;
+    Words declared_outputs; /* with those that --output drops */
+    int opset;              /* of the default domain, or 0 */
     int value_count;
     const void *source;
 } Model;

@@ -6,6 +6,8 @@
 #include "frontend/model.h"
 #include "onnx.pb-c.h"
 
+enum { DATA_IS_EXTERNAL = 1 };
+
 /* The message lives in the arena. NULL if the bytes are not one; fails if they are over a limit. */
 void *unpack_message(Context *context, const ProtobufCMessageDescriptor *descriptor, Bytes bytes);
 void write_message(OutputFile *file, const ProtobufCMessage *message);

@@ -8,7 +8,7 @@
 
 #include "frontend/proto.h"
 
-enum { DATA_IS_EXTERNAL = 1, LARGEST_SPARSE_MIB = 256 };
+enum { LARGEST_SPARSE_MIB = 256 };
 
 static const char *label_of(Context *context, const Pb__Tensor *proto)
 {

@@ -37,4 +37,11 @@ typedef struct {
     LIST(Port) inputs, outputs; /* in step with the graph's */
 } Interface;
 
+/* Where a program came from. Any text may be NULL. */
+typedef struct {
+    const char *hash, *options;
+    int64_t version;
+    PairOptions metadata;
+} Identity;
+
 #endif

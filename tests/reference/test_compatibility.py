@@ -53,6 +53,7 @@ OPTIONS = {
     "no-static-arena": None,
     "optimize": "speed ram flash",
     "out-format": "pb npy",
+    "output": "scores",
     "output-type": "int8 uint8 int16",
     "per-layer": None,
     "pixel-mean": "127.5 123.7,116.3,103.5",

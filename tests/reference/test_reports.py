@@ -109,7 +109,9 @@ class BudgetTest(WorkspaceTest):
         self.assertEqual(self.report("info", *self.model, *budgets), info)
 
     def test_a_slightly_tighter_budget_slows_only_some_layers(self):
-        fast, small = (self.report("info", *self.model, f"--optimize={g}") for g in ("speed", "flash"))
+        fast, small = (
+            self.report("info", *self.model, f"--optimize={g}") for g in ("speed", "flash")
+        )
         budget = (fast["flash_bytes"] * 3 + small["flash_bytes"]) // 4
         between = self.report("info", *self.model, "--max-flash", budget)
         self.assertEqual(between["optimize"], "speed")

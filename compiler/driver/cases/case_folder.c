@@ -135,6 +135,27 @@ static bool find_files(Context *context, const char *folder, const char *role, S
     return states->count && !gives_state;
 }
 
+/* Files are matched to all the model's outputs, with those that --output drops. */
+static void read_expected(Context *context, const Model *model, DataSet *set)
+{
+    const OnnxValues *kept = &model->graph->outputs;
+    const Words *names = &model->declared_outputs;
+    Slot *slots = NEW_ARRAY(context->arena, Slot, names->count);
+
+    for (int i = 0; i < names->count; i++)
+        slots[i].name = names->items[i];
+    find_files(context, set->folder, "output", slots, names->count);
+    for (int i = 0, k = 0; i < names->count && k < kept->count; i++) {
+        if (!streq(slots[i].name, kept->items[k]->name))
+            continue;
+        if (slots[i].path) {
+            Datum datum = read_datum(context, slots[i].path, kept->items[k]->type.holder);
+            set->expected[k] = arena_copy(context->arena, &datum, 1, sizeof datum);
+        }
+        k++;
+    }
+}
+
 static DataSet read_data_set(Context *context, const Model *model, const char *folder)
 {
     static const Datum not_given = {.is_absent = true};
@@ -142,7 +163,7 @@ static DataSet read_data_set(Context *context, const Model *model, const char *f
     const OnnxGraph *g = model->graph;
     DataSet set = {folder, constant_facts(context, model),
                    .expected = NEW_ARRAY(arena, const Datum *, g->outputs.count)};
-    Slot *inputs = input_slots(context, model), *outputs = NEW_ARRAY(arena, Slot, g->outputs.count);
+    Slot *inputs = input_slots(context, model);
 
     report_misnamed_files(context, folder);
     set.carries_state = find_files(context, folder, "input", inputs, g->declared_inputs.count);
@@ -150,16 +171,7 @@ static DataSet read_data_set(Context *context, const Model *model, const char *f
     for (int i = 0; set.carries_state && i < g->inputs.count; i++)
         if (next_state(context, model, i) >= 0)
             set.facts[i].sample = &not_given;
-    for (int i = 0; i < g->outputs.count; i++)
-        outputs[i].name = g->outputs.items[i]->name;
-    find_files(context, folder, "output", outputs, g->outputs.count);
-    for (int i = 0; i < g->outputs.count; i++) {
-        if (!outputs[i].path)
-            continue;
-
-        Datum datum = read_datum(context, outputs[i].path, g->outputs.items[i]->type.holder);
-        set.expected[i] = arena_copy(arena, &datum, 1, sizeof datum);
-    }
+    read_expected(context, model, &set);
     return set;
 }
 

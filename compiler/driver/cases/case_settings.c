@@ -94,7 +94,7 @@ static Tolerance share_tolerance(Context *context, const Case *c, int output, To
     return shared;
 }
 
-static void check_output_entries(Context *context, const OnnxValues *outputs, const cJSON *entries)
+static void check_output_entries(Context *context, const Words *outputs, const cJSON *entries)
 {
     for (const cJSON *entry = entries ? entries->child : NULL; entry; entry = entry->next) {
         bool is_known = false;
@@ -102,7 +102,7 @@ static void check_output_entries(Context *context, const OnnxValues *outputs, co
             fail(context, "in data.json, \"outputs\" must map names to objects\n"
                           "help: write it as {\"scores\": {\"atol\": 0.004}}");
         for (int i = 0; i < outputs->count; i++)
-            is_known |= streq(outputs->items[i]->name, entry->string);
+            is_known |= streq(outputs->items[i], entry->string);
         if (!is_known)
             report(context, SEVERITY_WARNING,
                    "data.json has a tolerance for %s, which is no output",
@@ -119,7 +119,7 @@ Tolerance *read_tolerances(Context *context, const Case *c, const cJSON *setting
     Tolerance *tolerances = NEW_ARRAY(context->arena, Tolerance, outputs->count);
 
     report_unknown_keys(context, settings, "rtol atol drift outputs bounds dims shapes");
-    check_output_entries(context, outputs, entries);
+    check_output_entries(context, &c->model->declared_outputs, entries);
     for (int i = 0; i < outputs->count; i++) {
         const cJSON *own = member(entries, outputs->items[i]->name);
         tolerances[i] =

@@ -39,6 +39,9 @@ static const OptionRow rows[] = {
     {{"shape", "INPUT=1x3x96", "an input's shape, where the model leaves it open"},
      .parse = parse_shape},
     {{"const", "INPUT=FILE", "makes an input a compile-time constant"}, .parse = parse_constant},
+    {{"output", "NAME", "keeps only the outputs that are named, and the work that they need"},
+     parse_texts,
+     FIELD(outputs)},
     {{"keep-input", "NAME", "keeps an input that has a default value as an argument"},
      .parse = parse_kept_input},
     {{"max-string", "BYTES", "the longest string (default: 63, or the model's longest)"},
@@ -228,6 +231,11 @@ static void assign(Context *context, const Request *request)
              a->value ? "takes no value" : "needs a value");
     s.value = a->value ? copy_string(s.arena, a->value, strlen(a->value)) : NULL;
     s.row->parse(&s);
+
+    const char *earlier = s.options->as_given;
+    s.options->as_given =
+        format(s.arena, "%s%s--%s%s%s", earlier ? earlier : "", earlier ? " " : "", a->name,
+               a->value ? " " : "", a->value ? a->value : "");
 }
 
 onnxc_status onnxc_set(onnxc_session *session, const char *name, const char *value)

@@ -15,11 +15,15 @@ ProgramSettings program_settings(Context *context, const Model *model, const cha
 {
     const Options *options = context->options;
 
+    Identity identity = model->identity;
+
+    identity.options = options->as_given;
     return (ProgramSettings){.target = chosen_target(options),
                              .prefix =
                                  options->name ? options->name : c_identifier(context->arena, stem),
                              .header_name = format(context->arena, "%s.h", stem),
                              .model_name = path_name(model->path),
+                             .identity = identity,
                              .io_in_arena = options->io_in_arena,
                              .placement = options->placement,
                              .states = options->states};
