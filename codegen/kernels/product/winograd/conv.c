@@ -135,7 +135,7 @@ static void plan_arrays(KernelPlan *p, const Winograd *w)
                 "Each filter's bias and multiplier");
     plan_scratch(p, points, w->block * each, "squares");
     plan_scratch(p, points, together * each, "filters");
-    plan_scratch(p, TYPE_INT32, POINTS * TILE_SQUARES * together, "sums");
+    plan_scratch(p, TYPE_INT32, together * POINTS * TILE_SQUARES, "sums");
     plan_scratch(p, TYPE_INT32, w->block, "places");
     if (has_patch(w))
         plan_scratch(p, w->layer.sweep.input_type, POINTS * w->depth, "patch");
