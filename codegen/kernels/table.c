@@ -32,6 +32,7 @@
     X(window)                 \
     X(control)                \
     X(fused_row)              \
+    X(integer_trees)          \
     X(library)                \
     X(custom)
 // clang-format on

@@ -1,8 +1,8 @@
 /* Kernels from the templates in codegen/kernels/library/. */
 #include "base/file.h"
-#include "kernel/writer.h"
+#include "kernels/library/routines.h"
 
-static bool plan_call(KernelPlan *p)
+bool plan_routine(KernelPlan *p)
 {
     const Routine *routine = p->node->routine;
 
@@ -55,7 +55,7 @@ static void use_helper(void *kernel, Text *out, const char *const *names)
     }
 }
 
-static void write_call(Kernel *k)
+void render_routine(Kernel *k, const char *name)
 {
     const Routine *routine = k->node->routine;
 
@@ -63,10 +63,15 @@ static void write_call(Kernel *k)
         pass_argument(k, &routine->arguments.items[i]);
     kernel_int(k, "chains", k->isa->runs_out_of_order ? 8 : 1);
     kernel_callback(k, "use", use_helper, k);
-    kernel_render(k, format(k->arena, "kernels/library/%s.c.in", routine->name));
+    kernel_render(k, format(k->arena, "kernels/library/%s.c.in", name));
+}
+
+static void write_call(Kernel *k)
+{
+    render_routine(k, k->node->routine->name);
 }
 
 const KernelRow library_kernels[] = {
-    {"call", PRIM_CALL, plan_call, write_call},
+    {"call", PRIM_CALL, plan_routine, write_call},
     {0},
 };

@@ -33,7 +33,10 @@ static void track_position(Kernel *k, const char *value, const char *position)
     const char *is_better = combine.op == S_MAX ? scalar_code(k, test, type, "total", "value")
                                                 : scalar_code(k, test, type, "value", "total");
 
-    if (is_float(type))
+    if (type == TYPE_FLOAT32 && k->isa->soft_float_cycles && k->plan->goal == GOAL_SPEED)
+        is_better = format(k->arena, "ox_takes_lead(value, total, %d, %d)",
+                           combine.op == S_MAX ? 1 : -1, combine.keep == KEEP_LAST_INDEX);
+    else if (is_float(type))
         is_better = format(k->arena, "%s || (value != value%s)", is_better,
                            combine.keep == KEEP_LAST_INDEX ? "" : " && total == total");
     text_line(&k->body, "%s value = %s;", c_type(type), value);
