@@ -106,6 +106,10 @@ static Numbers flips_of(const Layout *layout, const TreeNode *node)
         double operand = operands.items[i];
         if (i && operand == operands.items[i - 1])
             continue;
+        if (isnan(operand) && (node->test == TEST_AT_LEAST || node->test == TEST_MORE)) {
+            list_add(layout->arena, &flips, INFINITY); /* which no number passes */
+            continue;
+        }
         list_add(layout->arena, &flips, greatest_below(layout->type, operand, flips_before));
         if (!is_range)
             list_add(layout->arena, &flips, greatest_below(layout->type, operand, false));
