@@ -258,14 +258,12 @@ static int render_if(Renderer *r, int start)
     return start;
 }
 
-typedef LIST(const char *) Arguments;
-
 /* Of "name(a, b)". A NULL follows the last. */
-static Arguments split_arguments(const Renderer *r, const char *call)
+static Words split_arguments(const Renderer *r, const char *call)
 {
     Arena *arena = r->site.templater->context->arena;
     const char *open = strchr(call, '(');
-    Arguments arguments = {0};
+    Words arguments = {0};
     int depth = 0;
 
     if (!open || !ends_with(call, ")"))
@@ -282,10 +280,10 @@ static Arguments split_arguments(const Renderer *r, const char *call)
     return arguments;
 }
 
-static void render_definition(Renderer *r, const Line *definition, Arguments values)
+static void render_definition(Renderer *r, const Line *definition, Words values)
 {
     Templater *t = r->site.templater;
-    Arguments names = split_arguments(r, definition->argument);
+    Words names = split_arguments(r, definition->argument);
     const Variable **shadowed = NEW_ARRAY(r->arena, const Variable *, names.count);
     int start = (int)(definition - r->lines.items);
 
@@ -300,7 +298,7 @@ static void render_definition(Renderer *r, const Line *definition, Arguments val
         table_set(t->context->arena, &t->variables, names.items[i], shadowed[i]);
 }
 
-static void call(Renderer *r, const Line *line, const char *callee, Arguments arguments)
+static void call(Renderer *r, const Line *line, const char *callee, Words arguments)
 {
     const Line *definition = table_find(&r->definitions, callee, strcspn(callee, "("));
     const Variable *v = table_find(&r->site.templater->variables, callee, strcspn(callee, "("));
@@ -334,7 +332,7 @@ static void render_step(Renderer *r, const Line *line, const char *opening, Vari
     if (opening)
         text_line(r->out, "%s{", opening);
     r->out->indent = indent + (opening ? 4 : 0);
-    call(r, line, clause(r, line, "", NULL), (Arguments){arguments, 3, 3});
+    call(r, line, clause(r, line, "", NULL), (Words){arguments, 3, 3});
     r->out->indent = indent + line->indent;
     if (opening)
         text_line(r->out, "}");
@@ -373,7 +371,7 @@ static void render_for_callback(Renderer *r, int start)
     render_lines(r, start + 1, end_of_block(r, start));
     r->out = out;
     call(r, &r->lines.items[start], r->lines.items[start].argument,
-         (Arguments){(const char *[]){text_string(&block), NULL}, 2, 2});
+         (Words){(const char *[]){text_string(&block), NULL}, 2, 2});
 }
 
 /* Preprocessor lines stay at the margin. */

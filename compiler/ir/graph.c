@@ -144,6 +144,16 @@ void inherit_origins(Node *n, const Node *absorbed)
     }
 }
 
+void *entry_for(const Table *table, const Value *v)
+{
+    return table_find(table, &v->id, sizeof v->id);
+}
+
+void set_entry(Table *table, const Value *v, const void *entry)
+{
+    table_insert(module_of(v)->arena, table, &v->id, sizeof v->id, entry);
+}
+
 Node *produced_by(const Value *v, Prim prim)
 {
     return v && v->node->prim == prim ? v->node : NULL;
@@ -259,4 +269,12 @@ Spread spread_of(const Value *v)
         if (!dim_is(view->access->strides[axis], axis == v->shape.rank - 1))
             return SPREAD_OTHER;
     return SPREAD_CHANNELS;
+}
+
+bool reads_channels(const Node *n)
+{
+    for (int i = n->expr_start; n->expr && i < n->in_count; i++)
+        if (spread_of(n->in[i]) == SPREAD_CHANNELS)
+            return true;
+    return false;
 }

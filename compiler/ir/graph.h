@@ -146,6 +146,10 @@ Node *clone_node(Module *m, const Node *n, Value *const *in, int in_count);
 /* Records that `n` now does the work of `absorbed` too. */
 void inherit_origins(Node *n, const Node *absorbed);
 
+/* For a table whose keys are values. An entry that is not there is NULL. */
+void *entry_for(const Table *table, const Value *v);
+void set_entry(Table *table, const Value *v, const void *entry);
+
 const char *prim_name(Prim prim);
 /* v's node if it is that primitive, else NULL. */
 Node *produced_by(const Value *v, Prim prim);
@@ -178,6 +182,8 @@ double node_work(const Node *n);
 typedef enum { SPREAD_SCALAR, SPREAD_CHANNELS, SPREAD_DENSE, SPREAD_OTHER } Spread;
 
 Spread spread_of(const Value *v);
+/* Whether an operand of the node's epilogue varies by channel alone. */
+bool reads_channels(const Node *n);
 
 /* Makes the outer values that `bodies` read into further inputs of each, appending them to
  * `captured`. Constants are copied in instead. */

@@ -5,58 +5,9 @@
 #include "ir/type.h"
 
 typedef enum {
-    S_INPUT, /* an operand of the node */
-    S_CONSTANT,
-    S_RESULT, /* in an epilogue, what the primitive itself computed */
-    S_CAST,
-    S_BITCAST,
-    S_QUANTIZE,   /* (x, scale, zero), to an integer type */
-    S_DEQUANTIZE, /* (q, scale, zero), from an integer type */
-    S_REQUANTIZE, /* (sum, multiplier): their product, through a Rounding */
-    S_SELECT,
-    S_ADD,
-    S_SUB,
-    S_MUL,
-    S_DIV, /* integers round toward zero */
-    S_REM, /* has the dividend's sign */
-    S_MOD, /* has the divisor's sign */
-    S_POW,
-    S_MIN, /* a NaN wins */
-    S_MAX,
-    S_EQUAL,
-    S_LESS,
-    S_LESS_EQUAL,
-    S_AND, /* bitwise; logical on bool */
-    S_OR,
-    S_XOR,
-    S_NOT,
-    S_SHIFT_LEFT,
-    S_SHIFT_RIGHT,
-    S_NEG,
-    S_ABS,
-    S_SIGN,
-    S_FLOOR,
-    S_CEIL,
-    S_ROUND, /* ties to even */
-    S_SQRT,
-    S_EXP,
-    S_EXPM1,
-    S_LOG,
-    S_LOG1P,
-    S_SIGMOID,
-    S_ERF,
-    S_SIN,
-    S_COS,
-    S_TAN,
-    S_ASIN,
-    S_ACOS,
-    S_ATAN,
-    S_SINH,
-    S_COSH,
-    S_TANH,
-    S_ASINH,
-    S_ACOSH,
-    S_ATANH,
+#define OP(constant, ...) constant,
+#include "ir/scalar_ops.inc"
+#undef OP
     S_COUNT,
 } ScalarOp;
 

@@ -2,16 +2,6 @@
 #include "ir/build.h"
 #include "ir/known.h"
 
-static Value *lookup(const Table *table, const Value *v)
-{
-    return table_find(table, &v->id, sizeof v->id);
-}
-
-static void remember(Module *m, Table *table, const Value *v, const Value *stand_in)
-{
-    table_insert(m->arena, table, &v->id, sizeof v->id, stand_in);
-}
-
 static bool is_copied_in(const Value *v)
 {
     v = storage_of(v);
@@ -20,9 +10,9 @@ static bool is_copied_in(const Value *v)
 
 static void note_capture(const Graph *body, Value *v, Table *seen, Values *captured)
 {
-    if (!v || v->node->graph == body || is_copied_in(v) || lookup(seen, v))
+    if (!v || v->node->graph == body || is_copied_in(v) || entry_for(seen, v))
         return;
-    remember(body->module, seen, v, v);
+    set_entry(seen, v, v);
     list_add(body->module->arena, captured, v);
 }
 
@@ -32,13 +22,13 @@ static Value *local_value(Module *m, Value *v, Table *locals)
     if (!v || v->node->graph == m->building)
         return v;
 
-    Value *local = lookup(locals, v);
+    Value *local = entry_for(locals, v);
     if (!local) {
         Value **in = NEW_ARRAY(m->arena, Value *, v->node->in_count);
         for (int k = 0; k < v->node->in_count; k++)
             in[k] = local_value(m, v->node->in[k], locals);
         local = clone_node(m, v->node, in, v->node->in_count)->out[0];
-        remember(m, locals, v, local);
+        set_entry(locals, v, local);
     }
     return local;
 }
@@ -52,7 +42,7 @@ static void close_body(Graph *body, Value *const *captures, int count)
     m->building = body;
     body->nodes.count = body->nodes.capacity = 0;
     for (int i = 0; i < count; i++)
-        remember(m, &locals, captures[i], graph_input(m, captures[i]->type, captures[i]->shape));
+        set_entry(&locals, captures[i], graph_input(m, captures[i]->type, captures[i]->shape));
     for (int i = 0; i < open.nodes.count; i++) {
         Node *n = open.nodes.items[i];
         for (int k = 0; k < n->in_count; k++)
@@ -89,7 +79,7 @@ static bool try_to_copy(Module *m, const Value *v, Table *copies, Values *waitin
     int before = waiting->count;
 
     for (int k = 0; k < n->in_count; k++) {
-        in[k] = n->in[k] ? lookup(copies, n->in[k]) : NULL;
+        in[k] = n->in[k] ? entry_for(copies, n->in[k]) : NULL;
         if (n->in[k] && !in[k])
             list_add(m->arena, waiting, n->in[k]);
     }
@@ -98,7 +88,7 @@ static bool try_to_copy(Module *m, const Value *v, Table *copies, Values *waitin
 
     const Node *copy = clone_node(m, n, in, n->in_count);
     for (int k = 0; k < n->out_count; k++)
-        remember(m, copies, n->out[k], copy->out[k]);
+        set_entry(copies, n->out[k], copy->out[k]);
     return true;
 }
 
@@ -114,14 +104,14 @@ Graph *extract_graph(Module *m, const Values *values, bool (*is_boundary)(const 
         list_add(m->arena, &waiting, values->items[i]);
         while (waiting.count) {
             Value *v = waiting.items[waiting.count - 1];
-            if (!lookup(&copies, v) && is_boundary(v)) {
-                remember(m, &copies, v, graph_input(m, v->type, v->shape));
+            if (!entry_for(&copies, v) && is_boundary(v)) {
+                set_entry(&copies, v, graph_input(m, v->type, v->shape));
                 list_add(m->arena, boundary, v);
             }
-            if (lookup(&copies, v) || try_to_copy(m, v, &copies, &waiting))
+            if (entry_for(&copies, v) || try_to_copy(m, v, &copies, &waiting))
                 waiting.count--;
         }
-        list_add(m->arena, &g->outputs, lookup(&copies, values->items[i]));
+        list_add(m->arena, &g->outputs, entry_for(&copies, values->items[i]));
     }
     m->building = outer;
     return g;

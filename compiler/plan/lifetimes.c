@@ -10,8 +10,7 @@ bool is_free(const Node *n)
 
 static Lifetime *entry_of(const Lifetimes *lifetimes, const Value *v)
 {
-    v = storage_of(v);
-    return table_find(&lifetimes->by_value, &v->id, sizeof v->id);
+    return entry_for(&lifetimes->by_value, storage_of(v));
 }
 
 Lifetime lifetime_of(const Lifetimes *lifetimes, const Value *v)
@@ -39,7 +38,7 @@ static void note_step(Lifetimes *lifetimes, const Node *n, int step, bool io_in_
     for (int k = 0; k < n->out_count; k++) {
         Lifetime *lifetime = NEW(arena, Lifetime);
         *lifetime = (Lifetime){is_in_arena ? most_bytes(n->out[k]) : 0, step};
-        table_insert(arena, &lifetimes->by_value, &n->out[k]->id, sizeof(int), lifetime);
+        set_entry(&lifetimes->by_value, n->out[k], lifetime);
     }
 }
 

@@ -19,17 +19,9 @@ bool is_alias(const Value *v)
            (!is_packed(v->type) || dim_is(n->access->offset, 0));
 }
 
-static const Residence *residence_of(const MemoryPlan *plan, const Value *v)
-{
-    return table_find(&plan->places, &v->id, sizeof v->id);
-}
-
 static void settle(MemoryPlan *plan, const Value *v, Residence residence)
 {
-    Arena *arena = plan->graph->module->arena;
-
-    table_insert(arena, &plan->places, &v->id, sizeof v->id,
-                 arena_copy(arena, &residence, 1, sizeof residence));
+    set_entry(&plan->places, v, arena_copy(module_of(v)->arena, &residence, 1, sizeof residence));
 }
 
 Buffer *add_scratch(MemoryPlan *plan, int64_t bytes)
@@ -59,7 +51,7 @@ Place place_of(MemoryPlan *plan, const Value *v)
     Dim offset = dim(0);
 
     for (;;) {
-        const Residence *residence = residence_of(plan, v);
+        const Residence *residence = entry_for(&plan->places, v);
         if (residence && residence->buffer)
             return (Place){residence->buffer, offset};
         if (!residence && !is_alias(v))
@@ -76,12 +68,12 @@ void mark_needed(MemoryPlan *plan, const Value *v)
 {
     while (is_alias(v))
         v = v->node->in[0];
-    table_insert(plan->graph->module->arena, &plan->needed, &v->id, sizeof v->id, v);
+    set_entry(&plan->needed, v, v);
 }
 
 bool is_needed(const MemoryPlan *plan, const Value *v)
 {
-    return table_find(&plan->needed, &v->id, sizeof v->id) != NULL;
+    return entry_for(&plan->needed, v) != NULL;
 }
 
 /* The computed value that `v` is all of, if it is free to live anywhere; else NULL. */
@@ -91,7 +83,7 @@ static const Value *movable_root(const MemoryPlan *plan, const Value *v)
 
     while (is_alias(v))
         v = v->node->in[0];
-    if (v->node->prim == PRIM_CONSTANT || residence_of(plan, v))
+    if (v->node->prim == PRIM_CONSTANT || entry_for(&plan->places, v))
         return NULL;
     return dim_equal(element_count(v->shape), count) ? v : NULL;
 }

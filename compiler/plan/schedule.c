@@ -114,11 +114,11 @@ static void add_task(Stretch *s, Node *n, const Lifetimes *lifetimes, int end, T
         if (!storage || !lifetime.bytes || lifetime.last >= end)
             continue;
 
-        Mortal *mortal = table_find(mortals, &storage->id, sizeof storage->id);
+        Mortal *mortal = entry_for(mortals, storage);
         if (!mortal) {
             mortal = NEW(arena, Mortal);
             mortal->bytes = lifetime.bytes;
-            table_insert(arena, mortals, &storage->id, sizeof storage->id, mortal);
+            set_entry(mortals, storage, mortal);
         }
         if (!(mortal->readers & only(s->count)))
             list_add(arena, &task->reads, mortal);
@@ -130,13 +130,13 @@ static void add_task(Stretch *s, Node *n, const Lifetimes *lifetimes, int end, T
 /* Appends the node, after the views and constants that it is the first to read. */
 static void append(Graph *g, Node *n, Table *appended)
 {
-    if (n->out_count && table_find(appended, &n->out[0]->id, sizeof(int)))
+    if (n->out_count && entry_for(appended, n->out[0]))
         return;
     for (int k = 0; k < n->in_count; k++)
         if (n->in[k])
             append(g, n->in[k]->node, appended);
     if (n->out_count)
-        table_insert(g->module->arena, appended, &n->out[0]->id, sizeof(int), n);
+        set_entry(appended, n->out[0], n);
     list_add(g->module->arena, &g->nodes, n);
 }
 

@@ -1,4 +1,5 @@
 /* Maps, reductions, running totals and matrix products. */
+#include "ir/build.h"
 #include "kernel/sums.h"
 
 static bool plan_map(KernelPlan *p)
@@ -57,12 +58,10 @@ static void write_reduce(Kernel *k)
 {
     const Node *n = k->node;
     ElemType type = n->in[0]->type;
-    Shape kept = n->out[0]->shape, reduced = n->in[0]->shape;
+    Shape kept = n->out[0]->shape, reduced = reduced_shape(n->in[0]->shape, ~n->combine.axes);
     Operand x = kernel_operand(k, "x"), within = x;
     Operand outer[] = {x, {.access = dense_access(kept)}};
 
-    for (int axis = 0; axis < kept.rank; axis++)
-        reduced.dims[axis] = n->combine.axes >> axis & 1 ? reduced.dims[axis] : dim(1);
     merge_axes(&kept, outer, 2);
     merge_axes(&reduced, &within, 1);
 

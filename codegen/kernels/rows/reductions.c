@@ -2,6 +2,7 @@
  * contiguous: a reduced one, or the last one that is kept. */
 #include <math.h>
 
+#include "ir/build.h"
 #include "kernel/vector/vector.h"
 
 enum { MOST_CHAINS = 8, SUM_BLOCK = 256, LONGEST_SEARCH = 1 << 24 };
@@ -15,12 +16,9 @@ typedef struct {
 
 static Reduction describe_reduction(const Node *n, Operand x)
 {
-    Reduction r = {n->out[0]->shape, n->in[0]->shape, .within = x};
+    Reduction r = {n->out[0]->shape, reduced_shape(n->in[0]->shape, ~n->combine.axes), .within = x};
     Operand outer[] = {x, {.access = dense_access(r.kept)}};
 
-    for (int axis = 0; axis < r.kept.rank; axis++)
-        if (!(n->combine.axes >> axis & 1))
-            r.reduced.dims[axis] = dim(1);
     merge_axes(&r.kept, outer, 2);
     merge_axes(&r.reduced, &r.within, 1);
     r.x = outer[0];
@@ -38,11 +36,7 @@ static bool ends_in_a_row(Shape shape, const Operand *x, int lanes)
 /* Lanes may run on from one row of the output into the next, which a channel's operand can't. */
 static bool can_store_vectors(const Node *n, const Reduction *r)
 {
-    for (int i = n->expr_start; n->expr && i < n->in_count; i++)
-        if (spread_of(n->in[i]) == SPREAD_CHANNELS &&
-            !dim_equal(dim_at(r->kept, -1), dim_at(n->out[0]->shape, -1)))
-            return false;
-    return true;
+    return !reads_channels(n) || dim_equal(dim_at(r->kept, -1), dim_at(n->out[0]->shape, -1));
 }
 
 static bool has_vector_reduction(const Node *n, Reduction r, int lanes)
@@ -71,11 +65,8 @@ static bool plan_reduce(KernelPlan *p)
 static const char *input_index(Kernel *k, const Reduction *r, const Loops *inside)
 {
     const char *start = index_code(k, &r->outside, &r->x.access);
-    const char *step = index_code(k, inside, &r->within.access);
 
-    return streq(start, "0")  ? step
-           : streq(step, "0") ? start
-                              : format(k->arena, "%s + %s", start, step);
+    return sum_of(k, start, index_code(k, inside, &r->within.access));
 }
 
 /* Many rows' sums are added in double, so that they do not drift. */

@@ -58,14 +58,6 @@ static bool plan_vector_resample(KernelPlan *p)
            plan_resample(p) && plan_gain(p, p->isa->lanes, 100);
 }
 
-static bool reads_channels(const Node *n)
-{
-    for (int i = n->expr_start; n->expr && i < n->in_count; i++)
-        if (spread_of(n->in[i]) == SPREAD_CHANNELS)
-            return true;
-    return false;
-}
-
 static void resample_vector(Kernel *k, Text *out, const void *data, const char *count)
 {
     const char *start = data;

@@ -19,9 +19,9 @@ static Roots find_roots(Module *m, Value *v)
     list_add(m->arena, &waiting, v);
     while (waiting.count) {
         v = waiting.items[--waiting.count];
-        if (!v || table_find(&seen, &v->id, sizeof v->id))
+        if (!v || entry_for(&seen, v))
             continue;
-        table_insert(m->arena, &seen, &v->id, sizeof v->id, v);
+        set_entry(&seen, v, v);
         roots.needs_run_time |= depends_on_run_time(v->node);
         roots.work += node_work(v->node);
         if (v->node->prim == PRIM_INPUT)

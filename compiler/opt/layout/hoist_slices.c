@@ -144,11 +144,6 @@ static bool same_slice(const Slice *a, const Slice *b)
            dim_equal(a->count, b->count);
 }
 
-static Demand *demand_on(const Table *demands, const Value *v)
-{
-    return table_find(demands, &v->id, sizeof v->id);
-}
-
 /* Counts, for each value, the views that take the same slice as the first does. */
 static Table find_demands(const Graph *g)
 {
@@ -162,19 +157,18 @@ static Table find_demands(const Graph *g)
         if (!find_slice(n, &first.slice, &narrowed))
             continue;
 
-        Demand *demand = demand_on(&demands, n->in[0]);
+        Demand *demand = entry_for(&demands, n->in[0]);
         if (demand)
             demand->readers += same_slice(&demand->slice, &first.slice);
         else
-            table_insert(arena, &demands, &n->in[0]->id, sizeof(int),
-                         arena_copy(arena, &first, 1, sizeof first));
+            set_entry(&demands, n->in[0], arena_copy(arena, &first, 1, sizeof first));
     }
     return demands;
 }
 
 static Value *hoist_slice(Node *n, void *demands)
 {
-    Demand *demand = n->prim == PRIM_VIEW ? demand_on(demands, n->in[0]) : NULL;
+    Demand *demand = n->prim == PRIM_VIEW ? entry_for(demands, n->in[0]) : NULL;
     Slice slice;
     Access narrowed;
 
