@@ -30,7 +30,7 @@ typedef struct {
     double known_scale; /* 0 if only run time knows */
     int axis;
     bool is_scaled; /* `to` comes from the scale, and not the reverse */
-} Stretch;
+} ResizedAxis;
 
 static Value *as_float(Module *m, Dim size)
 {
@@ -68,17 +68,17 @@ static Method read_method(Op *op)
 
 /* The last output position, or 1 if that is less. It comes from the rounded length, as in PyTorch
  * and ONNX Runtime, so that the last sample lies on the corner. */
-static Value *last_position(Op *op, const Stretch *s)
+static Value *last_position(Op *op, const ResizedAxis *s)
 {
     return with_number(S_MAX, with_number(S_SUB, as_float(op->m, s->to), 1), 1);
 }
 
-static Value *unless_single(Op *op, const Stretch *s, Value *usual, Value *for_single)
+static Value *unless_single(Op *op, const ResizedAxis *s, Value *usual, Value *for_single)
 {
     return where(with_number(S_LESS, dimension(op->m, TYPE_INT64, s->to), 2), for_single, usual);
 }
 
-static Value *crop_coordinates(Op *op, const Stretch *s, Value *at)
+static Value *crop_coordinates(Op *op, const ResizedAxis *s, Value *at)
 {
     Value *last = as_float(op->m, dim_plus(s->from, -1));
     Value *middle = multiply(scale(add(s->start, s->end), 0.5), last);
@@ -89,7 +89,7 @@ static Value *crop_coordinates(Op *op, const Stretch *s, Value *at)
 }
 
 /* Where each output lies in the input. */
-static Value *coordinates(Op *op, const Stretch *s, Mapping mapping)
+static Value *coordinates(Op *op, const ResizedAxis *s, Mapping mapping)
 {
     Value *at = cast(iota(op->m, s->to), TYPE_FLOAT32), *size = as_float(op->m, s->from);
 
@@ -157,7 +157,7 @@ static Value *is_within_axis(Value *at, Dim size)
 }
 
 /* How many inputs an output can read on each side. Antialiasing widens the filter by 1 / scale. */
-static int64_t filter_reach(const Method *method, const Stretch *s)
+static int64_t filter_reach(const Method *method, const ResizedAxis *s)
 {
     double radius = method->filter == CUBIC ? 2 : 1, least = s->known_scale;
 
@@ -166,7 +166,7 @@ static int64_t filter_reach(const Method *method, const Stretch *s)
     return (int64_t)fmin(ceil(radius / (method->antialias ? fmin(least, 1) : 1)), INT32_MAX);
 }
 
-static Value *interpolate(Value *x, const Method *method, const Stretch *s, Value *at)
+static Value *interpolate(Value *x, const Method *method, const ResizedAxis *s, Value *at)
 {
     int64_t reach = filter_reach(method, s);
     Value *offsets = cast(iota(module_of(x), dim(2 * reach)), TYPE_FLOAT32);
@@ -189,7 +189,7 @@ static Value *interpolate(Value *x, const Method *method, const Stretch *s, Valu
     return resample(x, s->axis, nearest_inside(taps, s->from), weights);
 }
 
-static Value *stretch_axis(Op *op, Value *x, const Method *method, const Stretch *s)
+static Value *stretch_axis(Op *op, Value *x, const Method *method, const ResizedAxis *s)
 {
     Value *at = broadcast_to(coordinates(op, s, method->mapping), SHAPE(s->to));
 
@@ -225,7 +225,7 @@ static Dim scaled_size(Op *op, Dim size, double factor)
     return sizes_of(op, cast(scale(as_float(op->m, size), factor), TYPE_INT64), "size").items[0];
 }
 
-static void stretch_by_scales(Op *op, const Value *x, Value *scales, Stretch *all, int count)
+static void stretch_by_scales(Op *op, const Value *x, Value *scales, ResizedAxis *all, int count)
 {
     Shape declared;
     bool is_assumed =
@@ -234,7 +234,7 @@ static void stretch_by_scales(Op *op, const Value *x, Value *scales, Stretch *al
 
     require_count(op, most_elements(scales->shape), count, "scales");
     for (int i = 0; i < count; i++) {
-        Stretch *s = &all[i];
+        ResizedAxis *s = &all[i];
         s->is_scaled = true;
         if (known) {
             s->known_scale = tensor_number(known, i);
@@ -249,7 +249,7 @@ static void stretch_by_scales(Op *op, const Value *x, Value *scales, Stretch *al
 }
 
 /* All the axes take the least or the greatest of their scales. */
-static void keep_aspect_ratio(Op *op, ScalarOp choice, Stretch *all, const int *axes, int count)
+static void keep_aspect_ratio(Op *op, ScalarOp choice, ResizedAxis *all, const int *axes, int count)
 {
     Value *common = all[0].scale, *lengths[MAX_RANK];
 
@@ -266,14 +266,14 @@ static void keep_aspect_ratio(Op *op, ScalarOp choice, Stretch *all, const int *
 
     Sizes sizes = output_sizes(op, listed, "sizes", raw_input(op, 0)->shape.rank, axes);
     for (int i = 0; i < count; i++)
-        all[i] = (Stretch){.axis = axes[i],
-                           .from = all[i].from,
-                           .to = sizes.items[i],
-                           .scale = common,
-                           .is_scaled = true};
+        all[i] = (ResizedAxis){.axis = axes[i],
+                               .from = all[i].from,
+                               .to = sizes.items[i],
+                               .scale = common,
+                               .is_scaled = true};
 }
 
-static void stretch_to_sizes(Op *op, const Value *x, Stretch *all, const int *axes, int count)
+static void stretch_to_sizes(Op *op, const Value *x, ResizedAxis *all, const int *axes, int count)
 {
     Value *listed = list_operand(op, "sizes", 3);
     int policy = attr_choice(op, "keep_aspect_ratio_policy", "stretch not_larger not_smaller");
@@ -282,7 +282,7 @@ static void stretch_to_sizes(Op *op, const Value *x, Stretch *all, const int *ax
 
     Sizes sizes = policy ? (Sizes){0} : output_sizes(op, listed, "sizes", x->shape.rank, axes);
     for (int i = 0; i < count; i++) {
-        Stretch *s = &all[i];
+        ResizedAxis *s = &all[i];
         Dim factor;
         s->to = policy ? s->from : sizes.items[i];
         s->scale = policy ? cast(pick(listed, 0, dim(i)), TYPE_FLOAT32) : as_float(op->m, s->to);
@@ -317,7 +317,7 @@ static Value *scales_operand(Op *op)
     return has_scales ? raw_input(op, index) : NULL;
 }
 
-static void read_region(Op *op, Stretch *all, int count)
+static void read_region(Op *op, ResizedAxis *all, int count)
 {
     Value *region = cast(input(op, 1), TYPE_FLOAT32);
 
@@ -330,7 +330,7 @@ static void read_region(Op *op, Stretch *all, int count)
     }
 }
 
-static bool changes_nothing(const Stretch *s)
+static bool changes_nothing(const ResizedAxis *s)
 {
     double start = 0, end = 1;
 
@@ -344,7 +344,8 @@ static bool changes_nothing(const Stretch *s)
 }
 
 /* Axes that shrink go first, so that the others have less to read. */
-static Value *stretch_axes(Op *op, Value *x, const Method *method, const Stretch *all, int count)
+static Value *stretch_axes(Op *op, Value *x, const Method *method, const ResizedAxis *all,
+                           int count)
 {
     for (int grows = 0; grows < 2; grows++)
         for (int i = count - 1; i >= 0; i--)
@@ -361,13 +362,13 @@ static void decompose_resize(Op *op)
     const Tensor *named = attr_tensor(op, "axes");
     int count = named ? (int)tensor_count(named) : x->shape.rank, axes[MAX_RANK];
     ElemType type = x->type;
-    Stretch all[MAX_RANK] = {0};
+    ResizedAxis all[MAX_RANK] = {0};
 
     if (is_string(type) && (method.filter != NEAREST || method.mapping == CROP))
         refuse(op, "strings can't be interpolated or extrapolated\nhelp: use the nearest mode");
     list_axes(op, named, x->shape.rank, count, axes);
     for (int i = 0; i < count; i++)
-        all[i] = (Stretch){.axis = axes[i], .from = x->shape.dims[axes[i]]};
+        all[i] = (ResizedAxis){.axis = axes[i], .from = x->shape.dims[axes[i]]};
     ignore_attr(op, "keep_aspect_ratio_policy"); /* it applies to sizes alone */
     if (scales)
         stretch_by_scales(op, x, scales, all, count);

@@ -10,19 +10,19 @@
 typedef struct {
     Value *source;
     Value *results; /* for each code of the source; built only when a table needs it */
-} Function;
+} MapChain;
 
 typedef struct {
     int source_bits;
     Table by_value;
-} Functions;
+} MapChains;
 
-static Function *function_of(const Functions *functions, const Value *v)
+static MapChain *function_of(const MapChains *functions, const Value *v)
 {
     return table_find(&functions->by_value, &v->id, sizeof v->id);
 }
 
-static void remember(Functions *functions, const Value *v, Function *f)
+static void remember(MapChains *functions, const Value *v, MapChain *f)
 {
     table_insert(module_of(v)->arena, &functions->by_value, &v->id, sizeof v->id, f);
 }
@@ -32,13 +32,13 @@ static bool is_integer_of(const Value *v, int bits)
     return is_integer(v->type) && type_bits(v->type) == bits;
 }
 
-static Value *common_source(const Functions *functions, const Node *n)
+static Value *common_source(const MapChains *functions, const Node *n)
 {
     Value *common = NULL;
     Scalar number;
 
     for (int k = 0; k < n->in_count; k++) {
-        const Function *f = function_of(functions, n->in[k]);
+        const MapChain *f = function_of(functions, n->in[k]);
         if (uniform_scalar(n->in[k], &number))
             continue;
 
@@ -60,10 +60,10 @@ static Value *every_code(Module *m, ElemType type)
     return constant(m, codes);
 }
 
-static Value *results_of(const Functions *functions, Value *v)
+static Value *results_of(const MapChains *functions, Value *v)
 {
     Module *m = module_of(v);
-    Function *f = function_of(functions, v);
+    MapChain *f = function_of(functions, v);
     Scalar number;
 
     if (!f && uniform_scalar(v, &number))
@@ -90,14 +90,14 @@ static Value *look_up(Value *x, Value *table)
 
 static Value *tabulate(Node *n, void *data)
 {
-    Functions *functions = data;
+    MapChains *functions = data;
     Module *m = n->graph->module;
     Value *v = n->out[0], *source = n->prim == PRIM_MAP ? common_source(functions, n) : NULL;
 
     if (!source)
         return NULL;
 
-    Function *f = arena_copy(m->arena, &(Function){.source = source}, 1, sizeof *f);
+    MapChain *f = arena_copy(m->arena, &(MapChain){.source = source}, 1, sizeof *f);
     remember(functions, v, f);
     if (!produced_by_op(v, S_QUANTIZE) || !(is_integer_of(v, 8) || is_integer_of(v, 16)))
         return NULL;
@@ -118,10 +118,10 @@ static Value *tabulate(Node *n, void *data)
 
 bool pass_integer_tables(Graph *g)
 {
-    return rewrite_each(g, tabulate, &(Functions){.source_bits = 8});
+    return rewrite_each(g, tabulate, &(MapChains){.source_bits = 8});
 }
 
 bool pass_integer_segments(Graph *g)
 {
-    return rewrite_each(g, tabulate, &(Functions){.source_bits = 16});
+    return rewrite_each(g, tabulate, &(MapChains){.source_bits = 16});
 }
