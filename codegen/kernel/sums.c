@@ -1,5 +1,7 @@
 #include "kernel/sums.h"
 
+#include "kernel/rounding.h"
+
 void start_total(const Total *t, Text *out, const char *name, const char *first)
 {
     text_line(out, "%s %s = %s;", c_type(t->type), name,
@@ -50,4 +52,19 @@ const Total *kernel_total(Kernel *k, ScalarOp op, ElemType type, int64_t most_te
     kernel_callback(k, "add", call_add, t);
     kernel_callback(k, "end", call_end, t);
     return t;
+}
+
+const char *average_code(const Kernel *k, const Pooling *pooling, ElemType type)
+{
+    const Rescaling *r = pooling->rescaling;
+    const char *result = c_type(k->node->out[0]->type);
+
+    if (is_float(type))
+        return format(k->arena, "total / (%s)count", c_type(type));
+    if (!r)
+        return format(k->arena, "(%s)(ox_divide_to_even(total, count) + (%d))", result,
+                      pooling->zero);
+    return format(k->arena, "(%s)%s", result,
+                  requantize_code(k->arena, &r->rounding, "total",
+                                  format(k->arena, "count ? %d / count : 0", r->multipliers[0])));
 }

@@ -19,5 +19,8 @@ void start_total(const Total *t, Text *out, const char *name, const char *first)
 const char *total_step(const Total *t, const char *name, const char *term);
 /* After this, `name` holds the total so far. */
 void end_total(const Total *t, Text *out, const char *name);
+/* A pool's result, from the C variables `total` and `count`. Elements of an integer `type` were
+ * summed less their zero point. */
+const char *average_code(const Kernel *k, const Pooling *pooling, ElemType type);
 
 #endif

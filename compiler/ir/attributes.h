@@ -126,9 +126,18 @@ typedef struct {
     int64_t offset, step;
 } Feed;
 
+/* A global pool or a reduction that ends a row fusion. The last stage's rows are then combined, a
+ * channel at a time, and the fusion's output is the totals after its epilogue. */
+typedef struct {
+    ScalarOp op;
+    ElemType type;
+    const Pooling *average; /* or NULL */
+} Totals;
+
 typedef struct {
     LIST(Stage) stages;
     LIST(Feed) feeds;
+    const Totals *totals; /* or NULL */
     int64_t first_tick;
     /* The output may overwrite an operand that starts this many bytes later. */
     const int64_t *leads;

@@ -12,6 +12,7 @@ from harness import (
     run_onnxc,
     run_reference,
 )
+from nets import Net, check_run
 
 RAM = ("--optimize", "ram", "--io-in-arena")
 
@@ -143,3 +144,80 @@ class RowFusion(ModelTest):
         model = make_model(nodes, feeds, [f"y{i}" for i in range(4)], weights)
         self.assertLess(arena_bytes(model, ()), 2 * 4096 * 4)
         self.assert_matches(model, feeds, atol=1e-4)
+
+
+def widened(n, channels=32):
+    """32 x 12 pixels of 4 bytes for each channel, from a small input."""
+    x = n.input(1, 2, 32, 12)
+    return n.Relu(n.Conv(x, n.weights(channels, 2, 3, 3), pads=[1] * 4))
+
+
+class WhatChainsPassThrough(ModelTest):
+    def check(self, n, y, most_bytes, **tolerances):
+        n.output(y)
+        self.assertLess(arena_bytes(n.model(), ["--optimize=ram"]), most_bytes)
+        check_run(n, ["--optimize=ram", "--cc", STRICT_CC], **tolerances)
+
+    def test_padding_of_channels_and_columns(self):
+        n = Net()
+        x = widened(n)
+        shortcut = n.Pad(x, np.int64([0, 1, 0, 2, 0, 3, 0, 0]), 0.5)
+        y = n.Add(n.Conv(x, n.weights(36, 32, 3, 3), pads=[1, 2, 1, 2]), shortcut)
+        self.check(n, n.Conv(y, n.weights(1, 36, 1, 1)), 16_000)
+
+    def test_slices_within_a_row(self):
+        n = Net()
+        a, b = n.Split(widened(n), axis=1, num_outputs=2, outputs=2)
+        y = n.Mul(n.Conv(a, n.weights(16, 16, 3, 3), pads=[1] * 4), b)
+        self.check(n, n.Conv(y, n.weights(1, 16, 1, 1)), 16_000)
+
+    def test_global_pools_and_reductions(self):
+        endings = {
+            "average": lambda n, x: n.GlobalAveragePool(x),
+            "max": lambda n, x: n.Add(n.GlobalMaxPool(x), n.input(1, 32, 1, 1)),
+            "window": lambda n, x: n.Tanh(n.AveragePool(x, kernel_shape=[32, 12])),
+            "mean": lambda n, x: n.ReduceMean(x, np.int64([2, 3]), keepdims=0),
+            "rows alone": lambda n, x: n.ReduceMax(x, np.int64([2])),
+            "all": lambda n, x: n.ReduceSum(x),
+            "within rows": lambda n, x: n.ReduceSum(x, np.int64([1])),
+        }
+        for name, ending in endings.items():
+            with self.subTest(name):
+                n = Net()
+                self.check(n, ending(n, widened(n)), 8000)
+
+    def test_an_integer_average_keeps_its_bits(self):
+        for scale in 1 / 32, 1 / 100:
+            n = Net()
+
+            def rounded(x, scale, n=n):
+                scaling = np.float32(scale), np.int8(-7)
+                return n.DequantizeLinear(n.QuantizeLinear(x, *scaling), *scaling)
+
+            w = n.DequantizeLinear(self.rng.integers(-99, 99, (64, 2, 1, 1), np.int8), 0.01)
+            x = rounded(n.Relu(n.Conv(rounded(n.input(1, 2, 32, 12), 1 / 32), w)), 1 / 32)
+            self.check(n, rounded(n.GlobalAveragePool(x), scale), 8000, atol=1.01 * scale)
+            fused, whole = (run_onnxc(n.model(), n.feeds(), options) for options in (RAM, ()))
+            np.testing.assert_array_equal(fused, whole)
+
+    def test_frames_of_a_spectrogram(self):
+        def stft(n):
+            return n.STFT(n.input(1, 2000, 1), np.int64(40), np.hanning(128))
+
+        def gathered(n):
+            at = np.arange(47)[:, None] * 40 + np.arange(128)
+            frames = n.Mul(n.Gather(n.input(1, 2000), at, axis=1), np.hanning(128))
+            return n.DFT(n.Unsqueeze(frames, np.int64([3])), onesided=1)
+
+        def parts_apart(n, z):
+            re, im = (n.Gather(z, np.int64(part), axis=3) for part in (0, 1))
+            return n.Add(n.Mul(re, re), n.Mul(im, im))
+
+        def summed(n, z):
+            return n.ReduceSumSquare(z, np.int64([3]), keepdims=0)
+
+        for spectrum, power in (stft, parts_apart), (stft, summed), (gathered, summed):
+            with self.subTest(spectrum=spectrum.__name__, power=power.__name__):
+                n = Net()
+                y = n.MatMul(power(n, spectrum(n)), np.abs(n.weights(65, 8)))
+                self.check(n, n.Log(y), 4000, atol=1e-4)

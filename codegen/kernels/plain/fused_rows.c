@@ -1,4 +1,5 @@
 /* A row fusion: one loop, in which each layer of a chain makes a row when its turn comes. */
+#include "kernel/sums.h"
 #include "kernels/plain/control_flow.h"
 
 static const Value *row_of(const Node *n, int stage)
@@ -6,17 +7,25 @@ static const Value *row_of(const Node *n, int stage)
     return n->bodies[0]->outputs.items[stage];
 }
 
+/* The last stage writes the output itself, unless its rows are totalled. */
+static int buffer_count(const RowFusion *s)
+{
+    return s->stages.count - !s->totals;
+}
+
 static bool plan_fusion(KernelPlan *p)
 {
     const Node *n = p->node;
 
-    for (int i = 0; i < n->in_count; i++)
+    for (int i = 0; i < n->expr_start; i++)
         plan_overwrite(p, plan_input(p, n->in[i], format(p->arena, "x%d", i)).name,
                        n->fusion->leads[i]);
-    for (int i = 0; i < n->fusion->stages.count - 1; i++)
+    for (int i = 0; i < buffer_count(n->fusion); i++)
         plan_scratch(p, row_of(n, i)->type,
                      n->fusion->stages.items[i].kept_rows * most_elements(row_of(n, i)->shape),
                      format(p->arena, "rows%d", i));
+    if (n->fusion->totals)
+        plan_scratch(p, n->fusion->totals->type, most_elements(n->out[0]->shape), "totals");
     plan_result(p);
     plan_bodies(p);
     return !p->can_fail;
@@ -44,7 +53,7 @@ static Caller body_caller(const Kernel *k)
     }
     for (int i = 0; i < s->stages.count; i++) {
         int64_t size = most_elements(row_of(k->node, i)->shape);
-        rows[i] = i < s->stages.count - 1
+        rows[i] = i < buffer_count(s)
                       ? pointer(k, "rows", i, (s->stages.items[i].kept_rows - 1) * size, 0)
                       : pointer(k, "y", -1, 0, size);
     }
@@ -77,6 +86,38 @@ static void pad_row(Kernel *k, int index)
     text_line(&k->body, "    rows%d[i] = %s;", index, literal(k->arena, row->type, stage->padding));
 }
 
+static void total_row(Kernel *k, int index)
+{
+    const Totals *t = k->node->fusion->totals;
+    int64_t channels = most_elements(k->node->out[0]->shape);
+    const char *term = format(k->arena, "rows%d[i]", index);
+
+    if (t->average && t->average->zero)
+        term = format(k->arena, "(%s%s)", term, plus_number(k, -t->average->zero));
+    text_open(&k->body, "for (int c = 0; c < %" PRId64 "; c++)", channels);
+    text_line(&k->body, "%s total = %s;", c_type(t->type), identity_code(k, t->op, t->type));
+    text_line(&k->body, "for (int i = c; i < %" PRId64 "; i += %" PRId64 ")",
+              most_elements(row_of(k->node, index)->shape), channels);
+    text_line(&k->body, "    total = %s;", scalar_code(k, t->op, t->type, "total", term));
+    text_line(&k->body, "totals[c] = row ? %s : total;",
+              scalar_code(k, t->op, t->type, "totals[c]", "total"));
+    text_close(&k->body);
+}
+
+static void store_totals(Kernel *k)
+{
+    const Totals *t = k->node->fusion->totals;
+    int64_t channels = most_elements(k->node->out[0]->shape);
+
+    text_open(&k->body, "for (int c = 0; c < %" PRId64 "; c++)", channels);
+    text_line(&k->body, "const %s total = totals[c];", c_type(t->type));
+    if (t->average)
+        text_line(&k->body, "int count = %" PRId64 ";", window_size(t->average->window));
+    store_result(k, &k->body, "c", t->average ? average_code(k, t->average, t->type) : "total",
+                 NULL);
+    text_close(&k->body);
+}
+
 /* Calls the body's steps from *step on, as far as the one that makes the stage's row. */
 static void write_stage(Kernel *k, const Caller *caller, int index, int *step)
 {
@@ -95,6 +136,8 @@ static void write_stage(Kernel *k, const Caller *caller, int index, int *step)
     do
         call_kernel(caller, *step, &k->body);
     while (k->node->bodies[0]->nodes.items[(*step)++] != row_of(k->node, index)->node);
+    if (k->node->fusion->totals && index == k->node->fusion->stages.count - 1)
+        total_row(k, index);
     if (stage->is_padded)
         pad_row(k, index);
     text_close(&k->body);
@@ -115,6 +158,8 @@ static void write_fusion(Kernel *k)
         write_stage(k, &caller, i, &step);
     }
     text_close(&k->body);
+    if (s->totals)
+        store_totals(k);
 }
 
 const KernelRow fused_row_kernels[] = {

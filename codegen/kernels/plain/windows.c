@@ -1,6 +1,5 @@
 /* Convolutions and pools of any rank. */
 #include "ir/window.h"
-#include "kernel/rounding.h"
 #include "kernel/sums.h"
 
 typedef struct {
@@ -124,19 +123,6 @@ static void write_if_holds(Kernel *k, const char *test, const char *statement)
     text_line(&k->body, "%s%s", test ? "    " : "", statement);
 }
 
-static const char *integer_average(const Kernel *k)
-{
-    const Rescaling *r = k->node->pool.rescaling;
-    const char *type = c_type(k->node->out[0]->type);
-
-    if (!r)
-        return format(k->arena, "(%s)(ox_divide_to_even(total, count) + (%d))", type,
-                      k->node->pool.zero);
-    return format(k->arena, "(%s)%s", type,
-                  requantize_code(k->arena, &r->rounding, "total",
-                                  format(k->arena, "count ? %d / count : 0", r->multipliers[0])));
-}
-
 static bool plan_pool(KernelPlan *p)
 {
     plan_input(p, p->node->in[0], "x");
@@ -175,9 +161,7 @@ static void write_pool(Kernel *k)
     close_loops(k, &window.taps);
     end_total(total, &k->body, "total");
 
-    const char *result = rounds     ? integer_average(k)
-                         : averages ? format(k->arena, "total / (%s)count", c_type(type))
-                                    : "total";
+    const char *result = averages ? average_code(k, p, type) : "total";
     store_result(k, &k->body, index_code(k, &output, &dense), result, channel_of(&output));
     close_loops(k, &output);
 }

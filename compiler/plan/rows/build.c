@@ -25,30 +25,38 @@ static Value *add_feed(Builder *b, Feed feed, ElemType type, Shape shape)
     return graph_input(b->m, type, shape);
 }
 
+static Value *view_rows(Value *x, Shape band, int axis, Access access)
+{
+    if (dim_is(band.dims[axis], 1))
+        access.strides[axis] = dim(0);
+    return view(x, band, &access);
+}
+
 /* The rows of an operand that a link reads to make one row. */
 static Value *band_of(Builder *b, int reader, int operand)
 {
     const Link *link = &b->chain->links[reader];
     Reach reach = link_reach(link, operand);
     Value *v = link_operand(link, operand);
-    Shape band = with_dim(v->shape, 1, dim(reach.extent));
+    Shape band = with_dim(v->shape, row_axis(v), dim(reach.extent));
     int source = feeding_link(b->chain, reader, operand);
 
     if (source != NO_LINK) {
         int64_t newest = b->chain->links[source].stage.kept_rows - 1;
-        int64_t offset = (newest - lag_behind(b->chain, reader, operand)) * row_elements(v);
-        return add_feed(b, (Feed){.index = source, .offset = offset}, v->type, band);
+        const Value *kept = b->chain->links[source].value;
+        int64_t offset = (newest - lag_behind(b->chain, reader, operand)) * row_elements(kept);
+        Value *rows = add_feed(b, (Feed){.index = source, .offset = offset}, v->type,
+                               with_dim(kept->shape, row_axis(kept), dim(reach.extent)));
+        return v == kept ? rows : view_rows(rows, band, row_axis(v), *v->node->access);
     }
 
     Access access;
     Value *whole = view_source(v, &access);
-    int64_t step = reach.stride * access.strides[1].constant;
+    int64_t step = reach.stride * access.strides[row_axis(v)].constant;
     if (step || !is_constant(whole))
         whole =
             add_feed(b, (Feed){true, operand_index(b, whole), .step = step}, v->type, whole->shape);
-    if (reach.extent == 1)
-        access.strides[1] = dim(0);
-    return view(whole, band, &access);
+    return view_rows(whole, band, row_axis(v), access);
 }
 
 static const Window *one_row_window(Module *m, const Window *window)
@@ -58,6 +66,19 @@ static const Window *one_row_window(Module *m, const Window *window)
     copy->axes[0].before = copy->axes[0].after = dim(0);
     copy->axes[0].outputs = dim(1);
     copy->axes[0].stride = 1;
+    return copy;
+}
+
+static const Routine *one_row_transform(Module *m, const Routine *whole, int axis)
+{
+    Routine *copy = arena_copy(m->arena, whole, 1, sizeof *whole);
+    Argument *arguments = arena_copy(m->arena, whole->arguments.items,
+                                     (size_t)whole->arguments.count, sizeof *arguments);
+
+    for (int i = 0; i < whole->arguments.count; i++)
+        if (streq(arguments[i].name, axis ? "frames" : "signals"))
+            arguments[i].size = dim(1);
+    copy->arguments.items = arguments;
     return copy;
 }
 
@@ -88,7 +109,9 @@ static Value *build_stage(Builder *b, int index)
 
     Node *stage = clone_node(b->m, n, in, n->in_count);
     stage->repeats = link->stage.rows;
-    stage->out[0]->shape.dims[1] = dim(1);
+    stage->out[0]->shape.dims[row_axis(link->value)] = dim(1);
+    if (n->prim == PRIM_CALL)
+        stage->routine = one_row_transform(b->m, n->routine, row_axis(link->value));
     if (n->prim == PRIM_CONV)
         stage->conv.window = one_row_window(b->m, n->conv.window);
     if (n->prim == PRIM_POOL)
@@ -113,9 +136,34 @@ static int64_t first_tick(const Chain *chain)
     return first;
 }
 
+/* The fusion takes over the epilogue too. */
+static Node *add_fusion_node(Builder *b)
+{
+    const Node *last = b->chain->totals;
+    int count = b->operands.count;
+
+    for (int k = last ? last->expr_start : 0; last && k < last->in_count; k++)
+        list_add(b->m->arena, &b->operands, last->in[k]);
+
+    Node *n = add_node(b->m, PRIM_FUSED_ROWS, b->operands.items, b->operands.count);
+    n->fusion = b->fusion;
+    n->expr_start = count;
+    for (int i = 0; i < b->chain->count; i++)
+        if (b->chain->links[i].node)
+            inherit_origins(n, b->chain->links[i].node);
+    if (last) {
+        Totals totals = totals_of(last);
+        b->fusion->totals = arena_copy(b->m->arena, &totals, 1, sizeof totals);
+        n->expr = last->expr;
+        inherit_origins(n, last);
+    }
+    return n;
+}
+
 Value *build_fusion(const Chain *chain)
 {
-    const Value *result = chain->links[chain->count - 1].value;
+    const Value *result =
+        chain->totals ? chain->totals->out[0] : chain->links[chain->count - 1].value;
     Module *m = module_of(result);
     Builder b = {m, chain, .fusion = NEW(m->arena, RowFusion)};
     Body body = begin_body(m);
@@ -136,11 +184,7 @@ Value *build_fusion(const Chain *chain)
     b.fusion->leads = leads;
     b.fusion->first_tick = first_tick(chain);
 
-    Node *n = add_node(m, PRIM_FUSED_ROWS, b.operands.items, b.operands.count);
+    Node *n = add_fusion_node(&b);
     n->bodies[0] = body.graph;
-    n->fusion = b.fusion;
-    for (int i = 0; i < chain->count; i++)
-        if (chain->links[i].node)
-            inherit_origins(n, chain->links[i].node);
     return add_output(n, result->type, result->shape);
 }

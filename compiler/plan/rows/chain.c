@@ -4,65 +4,8 @@
 
 #include "ir/build.h"
 #include "ir/known.h"
-#include "ir/window.h"
 #include "plan/lead.h"
-
-bool is_read_by_rows(const Node *n, int operand)
-{
-    return operand == 0 || operand >= n->expr_start || n->prim == PRIM_RESCALE ||
-           n->prim == PRIM_CONCAT;
-}
-
-static Reach reach_of(const Node *n, int operand)
-{
-    if (operand || !window_of(n))
-        return (Reach){.stride = 1, .extent = 1};
-
-    const WindowAxis *rows = window_of(n)->axes;
-    return (Reach){rows->stride, window_extent(rows), rows->before.constant,
-                   reads_padding(rows, n->in[0]->shape.dims[1])};
-}
-
-static bool has_rows(const Value *v)
-{
-    return v->shape.rank >= 3 && shape_is_fixed(v->shape) && dim_is(v->shape.dims[0], 1) &&
-           most_elements(v->shape) && !is_packed(v->type) && !is_string(v->type) &&
-           !(produced_by(v, PRIM_VIEW) && depends_on_run_time(v->node));
-}
-
-static bool is_local_to_rows(const Node *n)
-{
-    switch (n->prim) {
-    case PRIM_MAP:
-    case PRIM_LOOKUP:
-    case PRIM_RESCALE:
-        return true;
-    case PRIM_CONV:
-        return !is_quantized_product(n) || is_constant(n->in[IN_ZERO]);
-    case PRIM_POOL: /* an average must know which rows are padding */
-        return n->pool.kind == POOL_MAX || !reach_of(n, 0).is_padded;
-    case PRIM_MATMUL:
-        return n->in[IN_WEIGHTS]->shape.rank == 2;
-    default:
-        return n->prim == PRIM_CONCAT && n->axis > 1;
-    }
-}
-
-bool works_by_rows(const Node *n)
-{
-    if (!is_local_to_rows(n) || !has_rows(n->out[0]) || dim_is(n->out[0]->shape.dims[1], 1))
-        return false;
-    for (int k = 0; k < n->in_count; k++)
-        if (n->in[k] &&
-            !(is_read_by_rows(n, k) ? has_rows(n->in[k]) : is_decoded_constant(n->in[k])))
-            return false;
-    return !window_of(n) || is_fixed(window_of(n)->axes[0].before);
-}
-
-int64_t row_elements(const Value *v)
-{
-    return most_elements(remove_dim(v->shape, 1));
-}
+#include "plan/plan.h"
 
 int operand_count(const Link *link)
 {
@@ -95,16 +38,6 @@ int feeding_link(const Chain *chain, int reader, int operand)
     return producer == NO_LINK && link_reach(link, operand).is_padded ? reader - 1 : producer;
 }
 
-/* Whether a view has the very rows of its storage. */
-static bool keeps_rows(const Value *v)
-{
-    const Value *storage = storage_of(v);
-
-    return v == storage || (v->node->in[0] == storage && is_contiguous(v->shape, v->node->access) &&
-                            dim_equal(v->shape.dims[1], storage->shape.dims[1]) &&
-                            row_elements(v) == row_elements(storage));
-}
-
 static Scalar padding_for(const Node *n)
 {
     ElemType type = n->in[0]->type;
@@ -124,6 +57,8 @@ static bool serve_reader(Link *source, const Link *reader, int operand)
 
     if (source->node && !keeps_rows(link_operand(reader, operand)))
         return false;
+    if (reader->node->prim == PRIM_CALL && reach.extent > 1)
+        return false; /* a frame would have to shift for each new sample */
     if ((source->rate && source->rate != rate) || rate > stage->rows)
         return false;
     stage->ahead = source->rate ? max64(stage->ahead, ahead) : ahead;
@@ -150,7 +85,7 @@ int64_t lag_behind(const Chain *chain, int reader, int operand)
 
 static void add_link(Chain *chain, const Node *n, Value *v)
 {
-    chain->links[chain->count++] = (Link){n, v, .stage.rows = v->shape.dims[1].constant};
+    chain->links[chain->count++] = (Link){n, v, .stage.rows = row_count(v)};
 }
 
 /* A tick is the longest time that every link's period is a multiple of. */
@@ -180,14 +115,35 @@ static void size_buffers(Chain *chain)
     }
 }
 
+/* Each row must hold whole sets of channels. Sums run along a row, and then over the rows. */
+static bool can_total(const Chain *chain)
+{
+    const Node *n = chain->totals;
+    const Value *x = n->in[0], *last = chain->links[chain->count - 1].value;
+    int64_t channels = most_elements(n->out[0]->shape);
+
+    for (int k = n->expr_start; k < n->in_count; k++)
+        if (producing_link(chain, n->in[k]) != NO_LINK)
+            return false;
+    if (x != last && !(is_alias(x) && x->node->in[0] == last &&
+                       most_elements(x->shape) == most_elements(last->shape)))
+        return false;
+    return row_elements(last) % channels == 0 &&
+           max64(row_count(last), row_elements(last) / channels) <= LONGEST_PLAIN_SUM;
+}
+
 bool link_chain(Chain *chain, Node *const *nodes, int count)
 {
     chain->count = 0;
+    chain->totals = takes_totals(nodes[count - 1]) ? nodes[--count] : NULL;
     for (int i = 0; i < count; i++) {
         if (reach_of(nodes[i], 0).is_padded && producing_link(chain, nodes[i]->in[0]) == NO_LINK)
             add_link(chain, NULL, nodes[i]->in[0]);
         add_link(chain, nodes[i], nodes[i]->out[0]);
     }
+    if (chain->totals && (!count || !can_total(chain)))
+        return false;
+    chain->links[chain->count - 1].stage.kept_rows = chain->totals != NULL;
     chain->links[chain->count - 1].rate = 1;
     for (int i = chain->count - 1; i >= 0; i--) {
         if (!chain->links[i].rate)
@@ -204,7 +160,8 @@ bool link_chain(Chain *chain, Node *const *nodes, int count)
 
 int64_t buffer_bytes(const Chain *chain)
 {
-    int64_t bytes = 0;
+    const Node *n = chain->totals;
+    int64_t bytes = n ? type_bytes(totals_of(n).type, most_elements(n->out[0]->shape)) : 0;
 
     for (const Link *link = chain->links; link < chain->links + chain->count; link++)
         bytes += type_bytes(link->value->type, link->stage.kept_rows * row_elements(link->value));
@@ -239,7 +196,8 @@ static int64_t operand_lead(const Link *link, int operand, const Link *last)
 
     if (!reads_forwards(v, &access))
         return least_lead(&walk);
-    walk.axes[0].bytes = link_reach(link, operand).stride * bytes_apart(v->type, access.strides[1]);
+    walk.axes[0].bytes =
+        link_reach(link, operand).stride * bytes_apart(v->type, access.strides[row_axis(v)]);
     return least_lead(&walk) - bytes_apart(v->type, access.offset);
 }
 
@@ -248,6 +206,8 @@ int64_t chain_lead(const Chain *chain, const Value *storage)
     const Link *last = &chain->links[chain->count - 1];
     int64_t lead = 0;
 
+    if (chain->totals)
+        return most_bytes(chain->totals->out[0]);
     for (int i = 0; i < chain->count; i++)
         for (int k = 0; k < operand_count(&chain->links[i]); k++)
             if (storage_of(link_operand(&chain->links[i], k)) == storage &&

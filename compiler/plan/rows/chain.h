@@ -1,17 +1,12 @@
 /* A chain of layers that could become a row fusion: when each must run, and which rows it must
- * keep. Rows are axis 1 of a tensor with a batch of one. */
+ * keep. */
 #ifndef PLAN_CHAIN_H
 #define PLAN_CHAIN_H
 
 #include "plan/lifetimes.h"
+#include "plan/rows/locality.h"
 
 enum { MOST_CHAINED_NODES = 16, MOST_LINKS = 2 * MOST_CHAINED_NODES, NO_LINK = -1 };
-
-/* Output row r reads `extent` rows, from r * stride - before on. */
-typedef struct {
-    int64_t stride, extent, before;
-    bool is_padded;
-} Reach;
 
 typedef struct {
     const Node *node; /* NULL if it just loads `value` from outside, so that it can be padded */
@@ -23,13 +18,8 @@ typedef struct {
 typedef struct {
     Link links[MOST_LINKS];
     int count;
+    const Node *totals; /* what combines all the rows of the last link, or NULL */
 } Chain;
-
-/* Whether each output row needs only a few rows of the operands. */
-bool works_by_rows(const Node *n);
-/* The other operands are constants. */
-bool is_read_by_rows(const Node *n, int operand);
-int64_t row_elements(const Value *v);
 
 /* Returns false if the nodes can't keep step. Only the last one's output may be read after them. */
 bool link_chain(Chain *chain, Node *const *nodes, int count);

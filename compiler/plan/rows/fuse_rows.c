@@ -93,13 +93,15 @@ static void weigh_pieces(Chooser *c, MeasureKernel measure, const void *data)
 {
     for (int i = 0, fusable = 0; i < c->nodes.count; i++) {
         Candidate *candidate = &c->candidates[i];
-        fusable = works_by_rows(c->nodes.items[i]) ? fusable + 1 : 0;
+        bool ends_chain = takes_totals(c->nodes.items[i]);
+        fusable = ends_chain || works_by_rows(c->nodes.items[i]) ? fusable + 1 : 0;
 
         Footprint footprint = fusable ? measure(data, c->nodes.items[i]) : (Footprint){0};
         candidate->scratch_bytes = footprint.scratch_bytes;
         candidate->bytes[0] = node_bytes(c, i, &footprint);
         for (int k = 1; k <= MOST_CHAINED_NODES; k++)
             candidate->bytes[k] = k <= fusable ? fusion_bytes(c, i + 1 - k, i) : IMPOSSIBLE;
+        fusable *= !ends_chain;
     }
 }
 
