@@ -30,6 +30,7 @@ typedef struct {
     double mac_cycles, load_cycles; /* in a tile that takes its slots singly */
     double output_cycles;           /* to requantise a sum and store it */
     bool loads_only_unsigned;       /* bytes at a fixed offset, so those are stored plus 128 */
+    bool reads_nibbles;             /* write_multiply takes them packed, two filters to a byte */
     bool compares_four_bytes;       /* in one instruction */
     /* Microkernels. Each returns the name of a function. Where one is or gives NULL, plain C
      * serves. */

@@ -1,9 +1,16 @@
 /* Armv6-M, as in Cortex-M0 and M0+. */
+#include "kernels/product/scalar/tiling.h"
 #include "kernels/product/winograd/winograd.h"
 
 static const char *write_multiply(Kernel *k)
 {
-    kernel_text(k, "accumulate", kernel_helper(k, "accumulate", "isa/armv6m/accumulate.c.in"));
+    const Tiling *t = k->plan->choices;
+    bool has_nibbles = t->layer->has_nibbles;
+    const char *path =
+        has_nibbles ? "isa/armv6m/accumulate_nibbles.c.in" : "isa/armv6m/accumulate.c.in";
+
+    kernel_int(k, "SLOT_BYTES", has_nibbles ? ceil_div(t->filters, 2) : t->filters);
+    kernel_text(k, "accumulate", kernel_helper(k, "accumulate", path));
     return kernel_helper(k, "multiply", "isa/armv6m/multiply.c.in");
 }
 
@@ -16,6 +23,7 @@ static const ScalarTraits scalars = {SLOTS_SINGLY,
                                      .load_cycles = 2,
                                      .output_cycles = 50,
                                      .loads_only_unsigned = true,
+                                     .reads_nibbles = true,
                                      .write_multiply = write_multiply};
 
 static const WinogradTraits winograd = {

@@ -2,12 +2,11 @@
 
 enum { HALF_BLOCK = NIBBLE_BLOCK / 2 };
 
-uint8_t *pack_nibbles(uint8_t *to, const uint8_t *weights, int64_t count)
+void pack_nibbles(uint8_t *to, const uint8_t *weights, int64_t count)
 {
     for (int64_t i = 0; i < count; i++)
         to[i / NIBBLE_BLOCK * HALF_BLOCK + i % HALF_BLOCK] |=
             i % NIBBLE_BLOCK < HALF_BLOCK ? weights[i] >> 4 : weights[i];
-    return to + ceil_div(count, NIBBLE_BLOCK) * HALF_BLOCK;
 }
 
 void plan_integer_weights(KernelPlan *p, const IntegerLayer *layer, int64_t count, int64_t panel,

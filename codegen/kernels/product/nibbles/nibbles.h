@@ -11,8 +11,8 @@
 /* The weights that ox_unpack_nibbles takes at a time. */
 enum { NIBBLE_BLOCK = 32 };
 
-/* Packs `count` weights into zeroed memory, and returns the end of the last block. */
-uint8_t *pack_nibbles(uint8_t *to, const uint8_t *weights, int64_t count);
+/* Packs `count` weights into zeroed memory, in whole blocks. */
+void pack_nibbles(uint8_t *to, const uint8_t *weights, int64_t count);
 
 /* As plan_packed, for the int8 array `weights`, of which the kernel reads at most `panel` at once.
  * `pack` must return through as_planned. */

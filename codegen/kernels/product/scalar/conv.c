@@ -59,7 +59,6 @@ static void set_product_variables(Kernel *k, const Tiling *t)
     kernel_int(k, "HEAD_SLOTS", t->head_slots);
     kernel_int(k, "PASSES", t->passes);
     kernel_int(k, "PASS_SLOTS", t->pass_slots);
-    kernel_int(k, "HAS_NIBBLES", layer->has_nibbles);
     kernel_int(k, "OVERLAYS", t->overlays_filters);
     kernel_int(k, "SHARES_MULTIPLIER", t->shares_multiplier);
     kernel_int(k, "PANEL_BYTES", type_bytes(panel, 1));
@@ -92,7 +91,7 @@ static void call_multiply(void *kernel, Text *out, const char *const *arguments)
     Kernel *k = kernel;
     const Tiling *t = k->plan->choices;
     const char *multiplier = multiplier_of(k, t, strtoll(arguments[0], NULL, 10));
-    bool unpacks = t->layer->has_nibbles;
+    bool unpacks = t->layer->has_nibbles && !t->core->reads_nibbles;
 
     kernel_text(k, "multiplier", unpacks ? unpacking_multiplier(k, t, multiplier) : multiplier);
     kernel_text(k, "and_scratch", unpacks ? ", unpacked" : "");

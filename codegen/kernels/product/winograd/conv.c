@@ -184,7 +184,8 @@ static bool plan_winograd(KernelPlan *p)
 
     Winograd *w = PLAN_CHOICES(p, Winograd);
     const Sweep *s = &w->layer.sweep;
-    if (!plan_integer_layer(p, &w->layer) || !suits_layer(&w->layer))
+    /* Transformed weights would undo the saving of 4-bit ones. */
+    if (!plan_integer_layer(p, &w->layer) || w->layer.has_nibbles || !suits_layer(&w->layer))
         return false;
     w->core = p->isa->winograd ? p->isa->winograd : &portable;
     w->depth = round_up(w->layer.depth, w->core->lanes == 1 ? 1 : 4);
