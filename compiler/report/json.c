@@ -53,6 +53,7 @@ static void add_layer(const Summary *s, const LayerSummary *l, cJSON *object)
     cJSON_AddItemToObject(object, "output", name_json(s->arena, l->output));
     cJSON_AddStringToObject(object, "kernel", l->layer->plan->name);
     cJSON_AddBoolToObject(object, "tuned", l->layer->plan->is_tuned);
+    cJSON_AddBoolToObject(object, "soft_float", runs_in_soft_float(l));
 
     cJSON *reads = cJSON_AddArrayToObject(object, "reads");
     for (int i = 0; i < l->reads.count; i++)

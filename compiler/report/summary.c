@@ -207,6 +207,14 @@ bool has_cycles(const Summary *s)
     return !is_application_core(s->program->settings.target->isa);
 }
 
+bool runs_in_soft_float(const LayerSummary *l)
+{
+    const Node *n = l->layer->node;
+    bool is_heavy = n->prim >= PRIM_MATMUL && n->prim <= PRIM_ATTENTION;
+
+    return is_heavy && l->layer->plan->isa->soft_float_cycles && is_float(result_type(n));
+}
+
 bool has_times(const Summary *s)
 {
     return has_cycles(s) && s->options->clock_hertz;

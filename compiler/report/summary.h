@@ -46,6 +46,8 @@ typedef struct {
 Summary summarize(const Program *program, Sizes sizes);
 /* Only for microcontrollers: on other cores, estimates just rank the kernels. */
 bool has_cycles(const Summary *s);
+/* Whether it is a heavy layer of floats, on a core that has no FPU. */
+bool runs_in_soft_float(const LayerSummary *l);
 bool has_times(const Summary *s);
 /* As in: layer 3 "conv1" (Conv+Relu) */
 const char *layer_title(const Summary *s, int index);

@@ -21,6 +21,8 @@ static const char *kernel_cell(const Summary *s, const LayerSummary *l)
     Prim prim = l->layer->node->prim;
     bool is_heavy = prim == PRIM_CONV || prim == PRIM_MATMUL;
 
+    if (runs_in_soft_float(l))
+        return format(s->arena, "%s (soft float)", l->layer->plan->name);
     return format(s->arena, "%s%s", l->layer->plan->name,
                   is_heavy && !l->layer->plan->is_tuned ? " (not tuned)" : "");
 }

@@ -73,6 +73,18 @@ class InfoTest(WorkspaceTest):
         model = self.save(make_model([node("MatMul", ["a", "b"], ["y"])], feeds))
         self.assertIn("matmul (not tuned)", self.onnxc("info", model).stdout)
 
+    def test_a_heavy_layer_in_soft_float_is_marked(self):
+        nodes = [node("MatMul", ["a", "a"], ["y"])]
+        for dtype, target, is_marked in [
+            ("f4", "cortex-m0", True),
+            ("f4", "rv32imc", True),
+            ("f4", "cortex-m4", False),
+            ("i4", "cortex-m0", False),
+        ]:
+            model = self.save(make_model(nodes, {"a": np.ones((4, 4), dtype)}))
+            text = self.onnxc("info", model, "--target", target).stdout
+            self.assertEqual("matmul (soft float)" in text, is_marked, (dtype, target))
+
     def test_names_stay_text(self):
         feeds = {HOSTILE: self.floats(3)}
         model = make_model([node("Relu", [HOSTILE], ["y"], name=HOSTILE)], feeds)
