@@ -89,10 +89,26 @@ static void write_helpers(const Emitter *e, Timing timing, Text *out)
         render_part(e, &(Templater){.context = e->module->context}, "meter.c.in", out);
 }
 
+/* A stream goes on from where a run in another process left it. */
+static void resume_stream(const Emitter *e, Text *out)
+{
+    text_line(out, "if (!onnxc_has_run && *(char *)buffers[%d])", e->ports.count + 1);
+    text_line(out, "    memcpy(&onnxc_state, (char *)buffers[%d] + 1, sizeof onnxc_state);",
+              e->ports.count + 1);
+}
+
+static void save_stream(const Emitter *e, Text *out)
+{
+    text_line(out, "*(char *)buffers[%d] = 1;", e->ports.count + 1);
+    text_line(out, "memcpy((char *)buffers[%d] + 1, &onnxc_state, sizeof onnxc_state);",
+              e->ports.count + 1);
+}
+
 void write_adapter(const Emitter *e, const char *signature, const char *weights, Timing timing,
                    Text *out)
 {
     const char *prefix = e->program->settings.prefix;
+    bool saves_stream = e->program->interface.stream_kind && !starts_with(signature, "static");
 
     write_helpers(e, timing, out);
     text_line(out, "%s(void **buffers, int32_t *dims)\n{", signature);
@@ -109,11 +125,15 @@ void write_adapter(const Emitter *e, const char *signature, const char *weights,
     }
     if (has_state(e)) {
         text_line(out, "if (!onnxc_has_run)\n        %s_reset_in(&onnxc_state);", prefix);
+        if (saves_stream)
+            resume_stream(e, out);
         text_line(out, "onnxc_has_run = 1;");
     }
     exchange(e, true, out);
     write_model_call(e, timing, out);
     exchange(e, false, out);
+    if (saves_stream)
+        save_stream(e, out);
     text_line(out, "return status;");
     text_close(out);
 }

@@ -15,12 +15,6 @@ typedef struct EntryPort {
     const struct EntryPort *partner; /* the other half of a state; NULL for an argument */
 } EntryPort;
 
-/* A symbol that the state keeps, since each call changes it. */
-typedef struct {
-    const Symbol *symbol;
-    Dim next;
-} StateSize;
-
 struct Emitter {
     Module *module;
     Arena *arena;
@@ -29,8 +23,8 @@ struct Emitter {
     const GraphPlan *main;
     const char **symbol_fields; /* by symbol index */
     LIST(EntryPort) ports;      /* the inputs, and then the outputs */
-    LIST(StateSize) state_sizes;
-    ElemType string_type; /* TYPE_NONE unless a port or a kernel has strings */
+    const char **state_fields;  /* in step with the graph's states */
+    ElemType string_type;       /* TYPE_NONE unless a port or a kernel has strings */
     bool draws_at_random;
 
     /* Set by `emitted` */
@@ -72,14 +66,16 @@ void define_profiling_hooks(const Emitter *e, Text *out);
 void declare_profiling_hooks(const Emitter *e, Text *out);
 
 /* state.c */
-/* Pairs the ports that the settings name, and finds the sizes that change from call to call. */
-void find_states(Emitter *e);
-const StateSize *state_size(const Emitter *e, const Symbol *symbol);
+/* Pairs the states' ports, and names their fields. */
+void name_states(Emitter *e);
+int64_t measure_state(const Emitter *e);
+/* Whether any next state is computed in the arena. */
+bool copies_state(const Emitter *e);
 /* The statements that start and end a call. */
 void load_state(const Emitter *e, Text *out);
 void store_state(const Emitter *e, Text *out);
 void declare_state(const Emitter *e, Text *out);
-void define_reset(const Emitter *e, Text *out);
+void define_reset(const Emitter *e, const char *signature, Text *out);
 bool state_starts_as_zeros(const Emitter *e);
 
 /* entry_points.c */
@@ -90,7 +86,7 @@ int argument_index(const Emitter *e, const EntryPort *p);
 
 static inline bool has_state(const Emitter *e)
 {
-    return e->program->settings.states.count > 0;
+    return e->program->interface.graph->states.count > 0 || e->program->interface.stream_kind;
 }
 
 static inline bool has_binary_weights(const Emitter *e)

@@ -170,7 +170,7 @@ static const char *main_statements(const Emitter *e, const char *calls)
 
 static bool uses_arena(const Emitter *e)
 {
-    return e->main->uses_arena || has_state(e);
+    return e->main->uses_arena || copies_state(e);
 }
 
 static void define_run(const Emitter *e, const char *statements, Text *out)
@@ -259,11 +259,8 @@ void define_entry_points(const Emitter *e, const char *calls, Text *out)
         define_finder(e, true, out);
         define_finder(e, false, out);
     }
-    if (has_state(e)) {
-        text_line(out, "\n%s\n{", reset_signature(e, CALLERS_FORM));
-        define_reset(e, out);
-        text_line(out, "}");
-    }
+    if (has_state(e))
+        define_reset(e, reset_signature(e, CALLERS_FORM), out);
     if (e->draws_at_random)
         text_line(out, "\n%s\n{\n    ox_random_state = seed;\n}", seed_signature(e));
     if (!settings->placement.no_static_arena)

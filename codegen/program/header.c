@@ -66,6 +66,10 @@ static void write_port(const Emitter *e, const EntryPort *p, Text *out)
         text_line(out, "#define %s_SCALE %.8ef", macro, port->scale);
         text_line(out, "#define %s_ZERO_POINT (%" PRId64 ")", macro, port->zero_point);
     }
+    if (port->hop)
+        text_line(out, "#define %s_%s %" PRId64 " /* frames, along axis %d */", macro,
+                  p->is_input ? "HOP" : "DELAY", p->is_input ? port->hop : port->delay,
+                  port->time_axis);
     if (port->keys)
         write_keys(macro, port->keys, out);
     text_add(out, "\n");
@@ -76,6 +80,19 @@ void describe_ports(const Emitter *e, Text *out)
     for (const EntryPort *p = e->ports.items; p < e->ports.items + e->ports.count; p++)
         if (p->is_input || !p->partner)
             write_port(e, p, out);
+}
+
+static void write_delay(const Emitter *e, Text *out)
+{
+    const Interface *interface = &e->program->interface;
+    int64_t delay = 0;
+
+    for (int i = interface->outputs.count - 1; i >= 0; i--)
+        delay = interface->outputs.items[i].hop ? interface->outputs.items[i].delay : delay;
+    if (interface->stream_kind)
+        text_line(out,
+                  "#define %s_DELAY %" PRId64 " /* frames of the first output that has any */\n",
+                  e->unit->macro_prefix, delay);
 }
 
 static void write_dims(const Emitter *e, Text *out)
@@ -142,6 +159,7 @@ const char *header_text(Emitter *e)
     text_line(out, "#define %s_ARENA_BYTES %" PRId64, macro, e->program->arena_bytes);
     text_line(out, "#define %s_ARENA_ALIGN %" PRId64 "\n", macro, placed_alignment(e));
     describe_ports(e, out);
+    write_delay(e, out);
     write_statuses(e, out);
     write_types(e, out);
     declare_entry_points(e, out);

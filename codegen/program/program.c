@@ -28,9 +28,10 @@ const char *port_name(Arena *arena, const Port *port)
     return format(arena, "%s%s", port->name, suffixes[port->part]);
 }
 
-static void name_ports(Emitter *e, const Port *ports, const Values *values, bool is_input)
+static void name_ports(Emitter *e, const Port *ports, int count, const Values *values,
+                       bool is_input)
 {
-    for (int i = 0; i < values->count; i++) {
+    for (int i = 0; i < count; i++) {
         const char *name =
             unique_name(e->unit, safe_identifier(e->arena, port_name(e->arena, &ports[i]), false));
         list_add(e->arena, &e->ports,
@@ -64,7 +65,7 @@ static DimField output_field(const Emitter *e, Table *taken, const EntryPort *ou
     if (field.is_repeat) {
         const Symbol *symbol = dim_symbol(output->partner->value->shape.dims[axis]);
         field.name = e->symbol_fields[symbol->index];
-        field.is_in_state = state_size(e, symbol) != NULL;
+        field.is_in_state = counter_of(e->program->interface.graph, symbol) != NULL;
     } else {
         field.name = field_name(e, taken, format(e->arena, "%s_dim%d", output->port->name, axis));
     }
@@ -78,19 +79,19 @@ static void name_dimensions(Emitter *e)
     const EntryPort *end = e->ports.items + e->ports.count;
     Table taken = {0};
 
-    for (const EntryPort *port = e->ports.items; port < end; port++)
-        if (port->is_input && port->partner) /* it is a field of the state, as a size may be */
-            claim_name(e->arena, &taken, port->name);
+    for (int i = 0; i < p->interface.graph->states.count; i++) /* a size may be a field too */
+        claim_name(e->arena, &taken, e->state_fields[i]);
     e->symbol_fields = NEW_ARRAY(e->arena, const char *, pool->symbols.count);
     e->unit->symbol_code = NEW_ARRAY(e->arena, const char *, pool->symbols.count);
     for (int i = 0; i < pool->symbols.count; i++) {
         const Symbol *symbol = pool->symbols.items[i];
+        const Counter *counter = counter_of(p->interface.graph, symbol);
         e->symbol_fields[i] = field_name(e, &taken, symbol->name);
         e->unit->symbol_code[i] = format(e->arena, "sizes->%s", e->symbol_fields[i]);
-        if (symbol->is_input && p->interface.graph == e->module->main)
+        if (symbol->is_input && p->interface.graph == e->module->main &&
+            !(counter && counter->is_internal))
             list_add(e->arena, &p->dim_fields,
-                     ((DimField){e->symbol_fields[i], symbol,
-                                 .is_in_state = state_size(e, symbol) != NULL}));
+                     ((DimField){e->symbol_fields[i], symbol, .is_in_state = counter != NULL}));
     }
     for (const EntryPort *port = e->ports.items; port < end; port++)
         for (int axis = 0; !port->is_input && axis < port->value->shape.rank; axis++)
@@ -98,7 +99,6 @@ static void name_dimensions(Emitter *e)
                 list_add(e->arena, &p->dim_fields, output_field(e, &taken, port, axis));
 }
 
-/* A state is read where the caller keeps it, and its next value is computed in the arena. */
 static void place_ports(Emitter *e)
 {
     Program *p = e->program;
@@ -107,9 +107,7 @@ static void place_ports(Emitter *e)
     for (EntryPort *port = e->ports.items; port < e->ports.items + e->ports.count; port++) {
         if (!port->is_input) /* the plan may have added a copy */
             port->value = p->interface.graph->outputs.items[port->index];
-        if (port->partner)
-            place_of(p->plan, port->value).buffer->home = port->is_input ? HOME_INPUT : HOME_ARENA;
-        else if (!p->settings.io_in_arena)
+        if (!port->partner && !p->settings.io_in_arena)
             p->io_bytes += most_bytes(port->value);
     }
 }
@@ -127,14 +125,15 @@ Program *plan_program(Interface interface, ProgramSettings settings)
     *e->unit = (Unit){g->module->context, arena, upper_case(arena, settings.prefix),
                       .helpers = new_text(arena)};
     reserve_names(e);
-    name_ports(e, interface.inputs.items, &g->inputs, true);
-    name_ports(e, interface.outputs.items, &g->outputs, false);
-    find_states(e);
+    name_ports(e, interface.inputs.items, interface.inputs.count, &g->inputs, true);
+    name_ports(e, interface.outputs.items, interface.outputs.count, &g->outputs, false);
+    name_states(e);
     name_dimensions(e);
     place_ports(e);
     e->main = select_kernels(p->plan, isa, g->module->context->options->goal, settings.step_goals);
     assign_offsets(p->plan, isa->alignment);
     p->arena_bytes = p->plan->arena_bytes;
+    p->state_bytes = measure_state(e);
     list_layers(e);
     return p;
 }

@@ -26,7 +26,6 @@ typedef struct {
     Identity identity;
     bool io_in_arena;
     Placement placement;
-    PairOptions states;
 } ProgramSettings;
 
 /* A size that crosses the entry points: an input's symbol, or an axis of an output that varies. */
@@ -77,7 +76,8 @@ bool is_state(const Program *program, bool is_input, int index);
 /* C for `int onnxc_entry(void **buffers, int32_t *dims)`, which calls the model on its inputs'
  * buffers and then its outputs', with a size for each DimField. One more entry of `dims`, if not 0,
  * has the model keep its own state, which starts reset, and ignore those inputs. It needs only the
- * header. With timing, one more buffer holds a Meter. */
+ * header. With timing, one more buffer holds a Meter. For a streamed model, the one after that
+ * holds a byte that says whether the stream has begun, and then its state. */
 const char *uniform_entry(const Program *program, Timing timing);
 /* The macro that turns the profiling hooks on, as TIME_LAYERS needs. */
 const char *profile_macro(const Program *program);

@@ -12,13 +12,14 @@ const char *runtime_text(const Emitter *e, const char *code)
 
 static const char *main_calls(const Emitter *e)
 {
-    const char **names = NEW_ARRAY(e->arena, const char *, e->ports.count);
+    const Graph *g = e->program->interface.graph;
+    const char **names = NEW_ARRAY(e->arena, const char *, g->inputs.count + g->outputs.count);
 
-    for (int i = 0; i < e->ports.count; i++)
-        names[i] = format(e->arena, "%s%s", e->ports.items[i].partner ? "state->" : "",
-                          e->ports.items[i].name);
-    return graph_statements(
-        &(Caller){e->unit, e->main, names, names + e->program->interface.inputs.count});
+    for (const EntryPort *p = e->ports.items; p < e->ports.items + e->ports.count; p++)
+        names[p->index + (p->is_input ? 0 : g->inputs.count)] = p->name;
+    for (int i = 0; i < g->states.count; i++)
+        names[g->states.items[i].input] = format(e->arena, "state->%s", e->state_fields[i]);
+    return graph_statements(&(Caller){e->unit, e->main, names, names + g->inputs.count});
 }
 
 static const char *code_text(Emitter *e)

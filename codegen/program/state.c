@@ -1,127 +1,96 @@
-/* Outputs that the next call takes as inputs.
+/* What one call leaves for the next.
  *
- * A call reads the state where it lies, computes the next one in the arena, and copies that over
- * once nothing can fail. A size that differs between the two, such as a cache's length, is kept
- * with them. */
+ * A call changes nothing that the state holds until nothing more can fail. A state that grows in
+ * place has room after what it holds, where the call adds to it. Any other is computed in the
+ * arena, and copied at the end. */
 #include "program/emitter.h"
 
-static EntryPort *find_port(const Emitter *e, const char *name, bool is_input)
+static Graph *main_graph(const Emitter *e)
 {
-    const char *side = is_input ? "input" : "output";
-    Text names = new_text(e->arena);
+    return e->program->interface.graph;
+}
 
-    for (int i = 0; i < e->ports.count; i++) {
-        EntryPort *p = &e->ports.items[i];
-        if (p->is_input != is_input || p->port->holder != HOLDS_TENSOR || p->partner)
+static EntryPort *port_at(const Emitter *e, bool is_input, int index)
+{
+    return &e->ports.items[is_input ? index : e->program->interface.inputs.count + index];
+}
+
+static bool is_internal(const Emitter *e, const State *state)
+{
+    return state->input >= e->program->interface.inputs.count;
+}
+
+void name_states(Emitter *e)
+{
+    const Graph *g = main_graph(e);
+
+    e->state_fields = NEW_ARRAY(e->arena, const char *, g->states.count);
+    for (int i = 0; i < g->states.count; i++) {
+        const State *state = &g->states.items[i];
+        if (is_internal(e, state)) {
+            e->state_fields[i] = numbered_name(e->unit, "history");
             continue;
-        if (streq(p->port->name, name))
-            return p;
-        text_join(&names, ", ", quoted(e->arena, p->port->name));
-    }
-    fail(e->module->context,
-         "--state can't take %s as its %s\n"
-         "help: write INPUT=OUTPUT; the tensors left as %ss are: %s",
-         quoted(e->arena, name), side, side, names.length ? names.data : "none");
-}
+        }
 
-const StateSize *state_size(const Emitter *e, const Symbol *symbol)
-{
-    for (int i = 0; i < e->state_sizes.count; i++)
-        if (e->state_sizes.items[i].symbol == symbol)
-            return &e->state_sizes.items[i];
-    return NULL;
-}
-
-static void find_changing_sizes(Emitter *e, Shape now, Shape next)
-{
-    for (int axis = 0; now.rank == next.rank && axis < now.rank; axis++) {
-        const Symbol *symbol = dim_symbol(now.dims[axis]);
-        if (!symbol || dim_equal(now.dims[axis], next.dims[axis]) || state_size(e, symbol))
-            continue;
-        list_add(e->arena, &e->state_sizes, ((StateSize){symbol, next.dims[axis]}));
-        if (symbol->low)
-            report(e->module->context, SEVERITY_WARNING,
-                   "after a reset, the state holds zeros for a %s of %" PRId64
-                   "\nhelp: for an empty one, pass --dim %s=0..%" PRId64,
-                   quoted(e->arena, symbol->name), symbol->low, quoted(e->arena, symbol->name),
-                   symbol->high);
+        EntryPort *input = port_at(e, true, state->input),
+                  *output = port_at(e, false, state->output);
+        input->partner = output;
+        output->partner = input;
+        e->state_fields[i] = input->name;
     }
 }
 
-static void check_pair(const Emitter *e, const EntryPort *input)
+static ElemType field_type(const Emitter *e, const State *state)
 {
-    const Value *now = input->value, *next = input->partner->value;
-    Shape wanted = now->shape;
-
-    for (int axis = 0; axis < wanted.rank; axis++) {
-        const StateSize *size = state_size(e, dim_symbol(wanted.dims[axis]));
-        wanted.dims[axis] = size ? size->next : wanted.dims[axis];
-    }
-    if (now->type != next->type || !shape_equal(wanted, next->shape))
-        fail(e->module->context,
-             "output %s is %s, so it can't be the next %s, which is %s\n"
-             "help: check --state; for a cache that grows, give a range, as in --dim past=0..127",
-             quoted(e->arena, input->partner->port->name),
-             type_text(e->arena, next->type, next->shape), quoted(e->arena, input->port->name),
-             type_text(e->arena, now->type, now->shape));
-}
-
-static bool is_state_input(const EntryPort *p)
-{
-    return p->is_input && p->partner;
+    return main_graph(e)->inputs.items[state->input]->type;
 }
 
 /* Never zero, since C has no empty arrays. */
-static int64_t field_bytes(const EntryPort *input)
+static int64_t field_bytes(const Emitter *e, const State *state)
 {
-    return max64(max64(most_bytes(input->value), most_bytes(input->partner->value)),
-                 type_bytes(input->value->type, 1));
+    const Graph *g = main_graph(e);
+    int64_t bytes = place_of(e->program->plan, g->inputs.items[state->input]).buffer->bytes;
+
+    return max64(max64(bytes, most_bytes(g->outputs.items[state->output])),
+                 type_bytes(field_type(e, state), 1));
 }
 
 /* As a compiler lays the fields out, where each number is aligned to its size. */
-static int64_t measure_state(const Emitter *e)
+int64_t measure_state(const Emitter *e)
 {
-    int64_t bytes = (int64_t)sizeof(int32_t) * e->state_sizes.count, alignment = bytes ? 4 : 1;
+    const Graph *g = main_graph(e);
+    int64_t bytes = (int64_t)sizeof(int32_t) * g->counters.count, alignment = bytes ? 4 : 1;
 
-    for (const EntryPort *p = e->ports.items; p < e->ports.items + e->ports.count; p++) {
-        if (!is_state_input(p))
-            continue;
-
-        int64_t unit = is_string(p->value->type) ? 1 : type_bytes(p->value->type, 1);
-        bytes = round_up(bytes, unit) + field_bytes(p);
+    for (int i = 0; i < g->states.count; i++) {
+        ElemType type = field_type(e, &g->states.items[i]);
+        int64_t unit = is_string(type) ? 1 : type_bytes(type, 1);
+        bytes = round_up(bytes, unit) + field_bytes(e, &g->states.items[i]);
         alignment = max64(alignment, unit);
     }
-    return round_up(bytes, alignment);
+    return max64(round_up(bytes, alignment), has_state(e));
 }
 
-void find_states(Emitter *e)
+bool copies_state(const Emitter *e)
 {
-    const PairOptions *states = &e->program->settings.states;
+    const Graph *g = main_graph(e);
 
-    for (int i = 0; i < states->count; i++) {
-        EntryPort *input = find_port(e, states->items[i].left, true);
-        EntryPort *output = find_port(e, states->items[i].right, false);
-        input->partner = output;
-        output->partner = input;
-        find_changing_sizes(e, input->value->shape, output->value->shape);
+    for (int i = 0; i < g->states.count; i++) {
+        const Value *next = g->outputs.items[g->states.items[i].output];
+        if (place_of(e->program->plan, next).buffer->home == HOME_ARENA)
+            return true;
     }
-    for (int i = 0; i < e->ports.count; i++)
-        if (is_state_input(&e->ports.items[i]))
-            check_pair(e, &e->ports.items[i]);
-    e->program->state_bytes = measure_state(e);
+    return false;
 }
 
 bool is_state(const Program *program, bool is_input, int index)
 {
-    int first = is_input ? 0 : program->interface.graph->inputs.count;
-
-    return program->emitter->ports.items[first + index].partner != NULL;
+    return port_at(program->emitter, is_input, index)->partner != NULL;
 }
 
 void load_state(const Emitter *e, Text *out)
 {
-    for (int i = 0; i < e->state_sizes.count; i++) {
-        const Symbol *symbol = e->state_sizes.items[i].symbol;
+    for (int i = 0; i < main_graph(e)->counters.count; i++) {
+        const Symbol *symbol = main_graph(e)->counters.items[i].symbol;
         const char *field = e->symbol_fields[symbol->index];
         text_line(out, "if (state->%s < %" PRId64 ")", field, symbol->low);
         text_line(out, "    return %s;", status_macro(e->unit, STATUS_BAD_DIMENSION));
@@ -129,79 +98,137 @@ void load_state(const Emitter *e, Text *out)
         text_line(out, "    return %s;", status_macro(e->unit, STATUS_NO_CAPACITY));
         text_line(out, "%s = state->%s;", e->unit->symbol_code[symbol->index], field);
     }
+    if (has_state(e) && !main_graph(e)->states.count)
+        text_line(out, "(void)state;");
+}
+
+static const char *byte_count(const Emitter *e, const Value *v)
+{
+    Dim bits = dim_times(element_count(v->shape), type_bits(v->type));
+
+    return format(e->arena, "%s%s", is_fixed(bits) ? "" : "(size_t)",
+                  dim_code(e->arena, dim_ceil_div(bits, dim(8)), e->unit->symbol_code));
+}
+
+/* In whole steps where it can, since a small C library's memmove copies single bytes. */
+static void move_up(const Emitter *e, const char *field, const Value *next, Dim offset, Text *out)
+{
+    enum { SHORTEST_STEP_BYTES = 16 };
+    int64_t count = most_elements(next->shape), step = min64(offset.constant, count);
+
+    if (!is_fixed(offset) || !shape_is_fixed(next->shape) ||
+        type_bytes(next->type, step) < SHORTEST_STEP_BYTES) {
+        text_line(out, "memmove(state->%s, state->%s + %s, %s);", field, field,
+                  dim_code(e->arena, offset, e->unit->symbol_code), byte_count(e, next));
+        return;
+    }
+    text_line(out, "for (int i = 0; i < %" PRId64 "; i += %" PRId64 ")", count / step * step, step);
+    text_line(out, "    memcpy(state->%s + i, state->%s + i + %" PRId64 ", %" PRId64 ");", field,
+              field, offset.constant, type_bytes(next->type, step));
+    if (count % step)
+        text_line(out, "memcpy(state->%s + %" PRId64 ", state->%s + %" PRId64 ", %" PRId64 ");",
+                  field, count / step * step, field, count / step * step + offset.constant,
+                  type_bytes(next->type, count % step));
 }
 
 void store_state(const Emitter *e, Text *out)
 {
-    for (const EntryPort *p = e->ports.items; p < e->ports.items + e->ports.count; p++) {
-        if (!is_state_input(p))
-            continue;
+    const Graph *g = main_graph(e);
 
-        const Value *next = p->partner->value;
-        Dim bits = dim_times(element_count(next->shape), type_bits(next->type));
-        text_line(out, "memcpy(state->%s, memory + %" PRId64 ", %s%s);", p->name,
-                  place_of(e->program->plan, next).buffer->offset, is_fixed(bits) ? "" : "(size_t)",
-                  dim_code(e->arena, dim_ceil_div(bits, dim(8)), e->unit->symbol_code));
+    for (int i = 0; i < g->states.count; i++) {
+        const Value *next = g->outputs.items[g->states.items[i].output];
+        Place place = place_of(e->program->plan, next);
+        if (place.buffer->home == HOME_ARENA)
+            text_line(out, "memcpy(state->%s, memory + %" PRId64 ", %s);", e->state_fields[i],
+                      place.buffer->offset, byte_count(e, next));
+        else if (!dim_is(place.offset, 0))
+            move_up(e, e->state_fields[i], next, place.offset, out);
     }
-    for (int i = 0; i < e->state_sizes.count; i++) {
-        const StateSize *size = &e->state_sizes.items[i];
-        text_line(out, "state->%s = %s;", e->symbol_fields[size->symbol->index],
-                  dim_code(e->arena, size->next, e->unit->symbol_code));
-    }
+    for (int i = 0; i < g->counters.count; i++)
+        text_line(out, "state->%s = %s;", e->symbol_fields[g->counters.items[i].symbol->index],
+                  dim_code(e->arena, g->counters.items[i].next, e->unit->symbol_code));
 }
 
 void declare_state(const Emitter *e, Text *out)
 {
+    const Graph *g = main_graph(e);
+
     text_line(out,
               "/* What one call leaves for the next. A call that fails does not change it. */");
     text_line(out, "typedef struct {");
-    for (int i = 0; i < e->state_sizes.count; i++) {
-        const Symbol *symbol = e->state_sizes.items[i].symbol;
+    for (int i = 0; i < g->counters.count; i++) {
+        const Symbol *symbol = g->counters.items[i].symbol;
         text_line(out, "    int32_t %s; /* a call takes %" PRId64 " to %" PRId64 " */",
                   e->symbol_fields[symbol->index], symbol->low, symbol->high);
     }
-    for (const EntryPort *p = e->ports.items; p < e->ports.items + e->ports.count; p++)
-        if (is_state_input(p))
-            text_line(out, "    %s %s[%" PRId64 "]; /* %s */", public_type(e, p->value->type),
-                      p->name, field_bytes(p) / type_bytes(p->value->type, 1),
-                      comment_text(e->arena, type_text(e->arena, p->value->type, p->value->shape)));
+    for (int i = 0; i < g->states.count; i++) {
+        const Value *v = g->inputs.items[g->states.items[i].input];
+        text_line(out, "    %s %s[%" PRId64 "]; /* %s%s */", public_type(e, v->type),
+                  e->state_fields[i], field_bytes(e, &g->states.items[i]) / type_bytes(v->type, 1),
+                  comment_text(e->arena, type_text(e->arena, v->type, v->shape)),
+                  field_bytes(e, &g->states.items[i]) > most_bytes(v) ? ", and room to grow" : "");
+    }
+    if (!g->states.count)
+        text_line(out, "    char unused; /* no layer looks back */");
     text_line(out, "} %s_state;\n", e->program->settings.prefix);
 }
 
-/* A quantised state stands for zeros when it holds its zero point. */
-static void write_nonzero_starts(const Emitter *e, Text *out)
+static bool starts_as_zeros(const State *state)
 {
-    for (int i = 0; i < e->state_sizes.count; i++) {
-        const Symbol *symbol = e->state_sizes.items[i].symbol;
-        if (symbol->low)
-            text_line(out, "    state->%s = %" PRId64 ";", e->symbol_fields[symbol->index],
-                      symbol->low);
-    }
-    for (const EntryPort *p = e->ports.items; p < e->ports.items + e->ports.count; p++) {
-        ElemType type = p->value->type;
-        if (!is_state_input(p) || !p->port->zero_point)
-            continue;
-
-        Tensor *unit = new_tensor(e->arena, type, SHAPE(dim(max64(8 / type_bits(type), 1))));
-        for (int64_t i = 0; i < tensor_count(unit); i++)
-            set_int(unit, i, p->port->zero_point);
-        text_line(out, "    for (int i = 0; i < %" PRId64 "; i++)",
-                  field_bytes(p) / tensor_bytes(unit));
-        text_line(out, "        state->%s[i] = %" PRId64 ";", p->name,
-                  is_packed(type) ? *(const uint8_t *)unit->data : p->port->zero_point);
-    }
+    for (int64_t i = 0; state->start && i < tensor_bytes(state->start); i++)
+        if (((const char *)state->start->data)[i])
+            return false;
+    return true;
 }
 
 bool state_starts_as_zeros(const Emitter *e)
 {
-    Text starts = new_text(e->arena);
+    const Graph *g = main_graph(e);
 
-    write_nonzero_starts(e, &starts);
-    return !starts.length;
+    for (int i = 0; i < g->counters.count; i++)
+        if (g->counters.items[i].symbol->low)
+            return false;
+    for (int i = 0; i < g->states.count; i++)
+        if (!starts_as_zeros(&g->states.items[i]))
+            return false;
+    return true;
 }
 
-void define_reset(const Emitter *e, Text *out)
+static void write_start(const Emitter *e, const State *state, const char *field, Text *starts,
+                        Text *out)
 {
-    text_line(out, "    memset(state, 0, sizeof *state);");
-    write_nonzero_starts(e, out);
+    const Tensor *start = state->start;
+    int64_t bytes = field_bytes(e, state), step = min64(tensor_bytes(start), bytes);
+
+    if (step == 1) {
+        text_line(out, "    memset(state->%s, %d, %" PRId64 ");", field,
+                  *(const uint8_t *)start->data, bytes);
+        return;
+    }
+
+    const char *pattern =
+        write_data(start, format(e->arena, "ox_start_%s", field), "", starts, NULL);
+    text_line(out, "    ox_repeat(state->%s, %" PRId64 ", %s, %" PRId64 ");", field, bytes, pattern,
+              step);
+}
+
+void define_reset(const Emitter *e, const char *signature, Text *out)
+{
+    const Graph *g = main_graph(e);
+    Text starts = new_text(e->arena), body = new_text(e->arena);
+
+    for (int i = 0; i < g->counters.count; i++) {
+        const Symbol *symbol = g->counters.items[i].symbol;
+        text_line(&body, "    state->%s = %" PRId64 ";", e->symbol_fields[symbol->index],
+                  symbol->low);
+    }
+    for (int i = 0; i < g->states.count; i++) {
+        if (starts_as_zeros(&g->states.items[i]))
+            text_line(&body, "    memset(state->%s, 0, sizeof state->%s);", e->state_fields[i],
+                      e->state_fields[i]);
+        else
+            write_start(e, &g->states.items[i], e->state_fields[i], &starts, &body);
+    }
+    text_line(out, "\n%s%s\n{\n%s}", text_string(&starts), signature,
+              state_starts_as_zeros(e) ? "    memset(state, 0, sizeof *state);\n" : body.data);
 }

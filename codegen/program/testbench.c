@@ -140,7 +140,7 @@ void write_testbench(const Program *program, const Trial *trials, int count, con
     Text out = new_text(e->arena);
 
     write_opening(e, &out);
-    for (int i = program->interface.graph->inputs.count; i < e->ports.count; i++) {
+    for (int i = program->interface.inputs.count; i < e->ports.count; i++) {
         const EntryPort *p = &e->ports.items[i];
         ElemType type = p->value->type;
         text_line(&out, "static %s got_%s[%" PRId64 "];\n", public_type(e, type), p->name,

@@ -29,6 +29,11 @@ typedef struct {
 
 typedef LIST(PairOption) PairOptions;
 
+typedef struct {
+    const char *input;
+    int64_t axis, hop;
+} StreamOption;
+
 typedef enum { WEIGHTS_INLINE, WEIGHTS_IN_C, WEIGHTS_IN_BINARY } WeightsFile;
 
 /* Where the weights and the arena go. All zero is the default. */
@@ -74,7 +79,8 @@ typedef struct Options {
     int64_t wait_states;
     bool has_wait_states; /* or else the target says how many */
     Placement placement;
-    PairOptions states;           /* input, output */
+    PairOptions states; /* input, output */
+    LIST(StreamOption) streams;
     PairOptions custom_operators; /* operator or node, C function */
     LIST(const char *) linked_sources, kept_inputs;
     TextOptions outputs;

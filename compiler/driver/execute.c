@@ -3,13 +3,17 @@
 #include <string.h>
 
 #include "driver/marshal.h"
+#include "driver/streamed/feed.h"
 
 /* Sets the symbols from the inputs' shapes. Returns the first input that does not fit, or -1. */
-static int bind_symbols(const Graph *g, const Tensor *const *tensors, int64_t *symbols)
+static int bind_symbols(const Interface *interface, const Tensor *const *tensors, int64_t *symbols)
 {
+    const Graph *g = interface->graph;
+
     for (int i = 0; i < g->module->dims.symbols.count; i++)
         symbols[i] = -1;
-    for (int i = 0; i < g->inputs.count; i++) {
+    for (int i = 0; i < interface->inputs.count; i++) {
+        const Port *port = &interface->inputs.items[i];
         Shape want = g->inputs.items[i]->shape;
         if (!tensors[i] || tensors[i]->shape.rank != want.rank)
             return i;
@@ -18,7 +22,8 @@ static int bind_symbols(const Graph *g, const Tensor *const *tensors, int64_t *s
             int64_t size = tensors[i]->shape.dims[axis].constant;
             if (symbol && symbols[symbol->index] < 0 && size >= symbol->low && size <= symbol->high)
                 symbols[symbol->index] = size;
-            if (dim_evaluate(want.dims[axis], symbols) != size)
+            if (dim_evaluate(want.dims[axis], symbols) != size &&
+                !(port->hop && axis == port->time_axis))
                 return i;
         }
     }
@@ -37,7 +42,7 @@ bool runner_fits(Context *context, const Runner *runner, const Model *model,
         return false;
 
     const Interface *interface = &runner->program->interface;
-    return bind_symbols(interface->graph, pack_inputs(context->arena, interface, model, facts),
+    return bind_symbols(interface, pack_inputs(context->arena, interface, model, facts),
                         new_symbol_values(context->arena, interface->graph)) < 0;
 }
 
@@ -63,7 +68,7 @@ const Tensor **fit_inputs(Context *context, const Program *program, const Model 
     const Graph *g = program->interface.graph;
     const Tensor **inputs = pack_inputs(context->arena, &program->interface, model, facts);
     int64_t *symbols = new_symbol_values(context->arena, g);
-    int misfit = bind_symbols(g, inputs, symbols);
+    int misfit = bind_symbols(&program->interface, inputs, symbols);
 
     if (misfit >= 0)
         refuse_input(context, g->inputs.items[misfit], inputs[misfit]);
@@ -77,17 +82,27 @@ const Tensor **fit_inputs(Context *context, const Program *program, const Model 
     return inputs;
 }
 
-void load_inputs(Context *context, const Runner *runner, const Model *model,
-                 const InputFacts *facts)
+/* Clears the exchange but for a stream's state, and gives it the inputs' sizes. */
+static const Tensor **prepare_exchange(Context *context, const Runner *runner, const Model *model,
+                                       const InputFacts *facts)
 {
     const Exchange *x = &runner->exchange;
 
     /* An output that the code fails to write must not pass for being left from the last run. */
-    memset(x->memory, 0, x->bytes);
+    memset(x->memory, 0, x->stream_offset);
+    return fit_inputs(context, runner->program, model, facts, x->dims);
+}
 
-    const Tensor **inputs = fit_inputs(context, runner->program, model, facts, x->dims);
+void load_inputs(Context *context, Runner *runner, const Model *model, const InputFacts *facts)
+{
+    const Tensor **inputs = prepare_exchange(context, runner, model, facts);
+
+    if (runner->program->interface.stream_kind) {
+        feed_signal(context, runner, inputs);
+        return;
+    }
     for (int i = 0; i < runner->program->interface.inputs.count; i++)
-        memcpy(x->buffers[i], inputs[i]->data, (size_t)tensor_bytes(inputs[i]));
+        memcpy(runner->exchange.buffers[i], inputs[i]->data, (size_t)tensor_bytes(inputs[i]));
 }
 
 Shape output_shape(const Program *program, int index, const int32_t *dims)
@@ -109,9 +124,9 @@ const Datum *last_outputs(Context *context, const Runner *runner, const Model *m
     const Graph *g = program->interface.graph;
     const Tensor **outputs = NEW_ARRAY(arena, const Tensor *, g->outputs.count);
 
-    for (int i = 0; i < g->outputs.count; i++) {
+    for (int i = 0; i < program->interface.outputs.count; i++) {
         Tensor t = {g->outputs.items[i]->type, output_shape(program, i, runner->exchange.dims),
-                    runner->exchange.buffers[g->inputs.count + i]};
+                    runner->exchange.buffers[program->interface.inputs.count + i]};
         outputs[i] = arena_copy(arena, &t, 1, sizeof t);
     }
     return unpack_outputs(arena, &program->interface, model, outputs);
@@ -119,6 +134,12 @@ const Datum *last_outputs(Context *context, const Runner *runner, const Model *m
 
 const Datum *execute(Context *context, Runner *runner, const Model *model, const InputFacts *facts)
 {
+    const Interface *interface = &runner->program->interface;
+
+    if (interface->stream_kind)
+        return unpack_outputs(
+            context->arena, interface, model,
+            feed_signal(context, runner, prepare_exchange(context, runner, model, facts)));
     load_inputs(context, runner, model, facts);
     run_exchange(context, runner);
     return last_outputs(context, runner, model);

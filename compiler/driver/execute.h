@@ -11,9 +11,8 @@ bool runner_fits(Context *context, const Runner *runner, const Model *model,
  * the inputs' sizes, and whether the state's samples are absent. */
 const Tensor **fit_inputs(Context *context, const Program *program, const Model *model,
                           const InputFacts *facts, int32_t *dims);
-/* Puts the samples in the runner's exchange. */
-void load_inputs(Context *context, const Runner *runner, const Model *model,
-                 const InputFacts *facts);
+/* Puts the samples in the runner's exchange. A stream is fed them, and keeps the last hop. */
+void load_inputs(Context *context, Runner *runner, const Model *model, const InputFacts *facts);
 /* Of an output, given the sizes that a run has left in `dims`. */
 Shape output_shape(const Program *program, int index, const int32_t *dims);
 /* Returns the model's outputs, which last until the runner's next run. */

@@ -1,8 +1,47 @@
 #include "driver/marshal.h"
 
+#include <math.h>
+
 static const Tensor *in_type(Arena *arena, const Tensor *t, ElemType type)
 {
     return is_string(t->type) ? restring(arena, t, type) : t;
+}
+
+static const Tensor *with_axis_moved(Arena *arena, const Tensor *t, int from, int to)
+{
+    Shape shape = t->shape;
+    Access dense = dense_access(shape), access = dense;
+
+    if (from == to || max64(from, to) >= shape.rank)
+        return t;
+    for (int axis = 0, next = 0; axis < shape.rank; axis++) {
+        next += axis != to && next == from;
+
+        int source = axis == to ? from : next++;
+        shape.dims[axis] = t->shape.dims[source];
+        access.strides[axis] = dense.strides[source];
+    }
+    return tensor_view(arena, t, shape, &access);
+}
+
+const Tensor *as_kept(Arena *arena, const Port *port, ElemType type, const Tensor *t)
+{
+    Tensor *q = port->is_quantized ? new_tensor(arena, type, t->shape) : NULL;
+
+    for (int64_t i = 0; q && i < tensor_count(q); i++)
+        set_number(q, i,
+                   rintf((float)tensor_number(t, i) / (float)port->scale) +
+                       (double)port->zero_point);
+    return with_axis_moved(arena, q ? q : t, port->leading_axis, 0);
+}
+
+static const Tensor *as_in_model(Arena *arena, const Port *port, const Tensor *t)
+{
+    Tensor *real = port->is_quantized ? new_tensor(arena, TYPE_FLOAT32, t->shape) : NULL;
+
+    for (int64_t i = 0; real && i < tensor_count(real); i++)
+        set_number(real, i, (double)(tensor_int(t, i) - port->zero_point) * port->scale);
+    return with_axis_moved(arena, real ? real : t, 0, port->leading_axis);
 }
 
 static const Tensor *pool_elements(Arena *arena, const Datum *sequence, ElemType type)
@@ -52,7 +91,7 @@ static const Tensor *pack_part(Arena *arena, const Port *port, const Value *v, c
         return t && t->shape.dims[0].constant <= dim_high(v->shape.dims[0]) ? t : NULL;
     }
     if (!datum->is_absent)
-        return in_type(arena, datum->tensors.items[0], v->type);
+        return in_type(arena, as_kept(arena, port, v->type, datum->tensors.items[0]), v->type);
     for (int axis = 0; axis < smallest.rank; axis++)
         smallest.dims[axis] = dim(dim_low(smallest.dims[axis]));
     return new_tensor(arena, v->type, smallest);
@@ -104,7 +143,8 @@ const Datum *unpack_outputs(Arena *arena, const Interface *interface, const Mode
     const Port *ports = interface->outputs.items;
 
     for (int i = 0, p = 0; i < model->graph->outputs.count; i++) {
-        const Tensor *parts[PART_COUNT] = {in_type(arena, tensors[p], TYPE_STRING)};
+        const Tensor *parts[PART_COUNT] = {
+            in_type(arena, as_in_model(arena, &ports[p], tensors[p]), TYPE_STRING)};
 
         data[i].holder = ports[p].holder;
         while (continues(ports, interface->outputs.count, ++p))

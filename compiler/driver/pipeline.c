@@ -2,9 +2,12 @@
 
 #include <inttypes.h>
 
+#include "driver/options/settings.h"
+#include "driver/streamed/stream_options.h"
 #include "lower/lower.h"
 #include "opt/passes.h"
 #include "select/select.h"
+#include "stream/stream.h"
 
 Model *load_model(Context *context, const char *path)
 {
@@ -21,6 +24,7 @@ Model *load_model(Context *context, const char *path)
         find_exact_forms(context, model, SEVERITY_NOTE);
         show(context, model_text(context->arena, model));
     }
+    expand_state_patterns(context, model);
     return model;
 }
 
@@ -40,22 +44,52 @@ static void report_stored_weights(const Module *m)
                storage);
 }
 
-Program *compile_model(Context *context, const Model *model, Compilation *compilation)
+/* The graph of one call. An endless signal is taken to be `hops` hops long. */
+static Interface build_graph(Context *context, const Model *model, Compilation *compilation,
+                             int64_t hops)
 {
     Module *m = new_module(context);
 
     m->evaluator = (Evaluator){evaluate_constants, m};
-    show_progress(context, "compiling the model");
 
     Interface interface =
-        decompose_model(m, model, compilation->facts, &compilation->is_tied_to_samples);
+        decompose_streamed(m, model, compilation->facts, hops, &compilation->is_tied_to_samples);
     if (dumps_after(context, "decompose"))
         show(context, graph_text(m->main));
+    pair_states(&interface, &context->options->states);
+    if (interface.stream_kind == STREAM_ENDLESS)
+        prepare_endless(m->main);
     optimize(m->main);
+    grow_states_in_place(&interface);
+    if (interface.stream_kind)
+        stream_in_time(&interface, hops);
     verify_graph(m->main);
     report_stored_weights(m);
     if (dumps_after(context, "optimize"))
         show(context, graph_text(m->main));
+    return interface;
+}
+
+static void try_another_length(Context *context, const Model *model, Compilation *compilation,
+                               const Interface *interface)
+{
+    Context quiet = *context;
+
+    quiet.is_quiet = true;
+    own_options(&quiet)->dump_ir = NULL;
+
+    Interface longer = build_graph(&quiet, model, compilation, 2 * endless_hops(context->options));
+    require_same_at_any_length(interface, &longer);
+}
+
+Program *compile_model(Context *context, const Model *model, Compilation *compilation)
+{
+    show_progress(context, "compiling the model");
+
+    Interface interface = build_graph(context, model, compilation, endless_hops(context->options));
+    Module *m = interface.graph->module;
+    if (interface.stream_kind == STREAM_ENDLESS)
+        try_another_length(context, model, compilation, &interface);
 
     const ProgramSettings *settings = &compilation->settings;
     schedule(m->main, settings->io_in_arena);

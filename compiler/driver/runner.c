@@ -55,6 +55,14 @@ void require_success(Context *context, int status)
                  : "check the inputs");
 }
 
+static void note_figures(Runner *runner)
+{
+    const Exchange *x = &runner->exchange;
+
+    runner->most_instructions = max64(runner->most_instructions, (int64_t)x->ticks[0]);
+    runner->most_stack_bytes = max64(runner->most_stack_bytes, x->outcome->stack_bytes);
+}
+
 void run_exchange(Context *context, Runner *runner)
 {
     const Exchange *x = &runner->exchange;
@@ -70,8 +78,38 @@ void run_exchange(Context *context, Runner *runner)
         return;
     }
     require_success(context, run_firmware(context, runner->firmware, x));
-    runner->most_instructions = max64(runner->most_instructions, (int64_t)x->ticks[0]);
-    runner->most_stack_bytes = max64(runner->most_stack_bytes, x->outcome->stack_bytes);
+    note_figures(runner);
+}
+
+typedef struct {
+    Runner *runner;
+    const Series *series;
+} Watched;
+
+static void load_watched(void *data, int64_t call)
+{
+    const Series *series = ((const Watched *)data)->series;
+
+    series->load(series->data, call);
+}
+
+static void store_watched(void *data, int64_t call)
+{
+    const Watched *w = data;
+
+    note_figures(w->runner);
+    w->series->store(w->series->data, call);
+}
+
+void run_series(Context *context, Runner *runner, const Series *series)
+{
+    const Exchange *x = &runner->exchange;
+    Series watched = {series->count, load_watched, store_watched, &(Watched){runner, series}};
+
+    show_progress(context, "running");
+    require_success(context, runner->firmware
+                                 ? run_firmware_series(context, runner->firmware, x, &watched)
+                                 : call_series_isolated(context, runner->entry, x, series));
 }
 
 static bool is_this_machine(const Target *target)

@@ -12,6 +12,8 @@ typedef struct {
     Firmware *firmware; /* or on a board */
     bool is_tied_to_samples;
     bool runs_often; /* in one thread: each run is cheap to start, and shows no progress */
+    bool continues_stream, keeps_every_hop; /* see feed_signal */
+    int64_t hops_fed;
     int64_t most_instructions, most_stack_bytes; /* over its runs on a board */
 } Runner;
 
@@ -22,6 +24,7 @@ Runner prepare_runner(Context *context, const Model *model, const InputFacts *fa
 Runner load_runner(Context *context, const Program *program, Timing timing);
 /* Runs on what the exchange holds, and fails unless the model succeeds. */
 void run_exchange(Context *context, Runner *runner);
+void run_series(Context *context, Runner *runner, const Series *series);
 void require_success(Context *context, int status);
 /* A line that says so, if portable twins stand in for the target's kernels; otherwise empty. */
 const char *twins_used(Context *context, const Runner *runner);

@@ -154,6 +154,14 @@ void set_entry(Table *table, const Value *v, const void *entry)
     table_insert(module_of(v)->arena, table, &v->id, sizeof v->id, entry);
 }
 
+const Counter *counter_of(const Graph *g, const Symbol *symbol)
+{
+    for (int i = 0; i < g->counters.count; i++)
+        if (g->counters.items[i].symbol == symbol)
+            return &g->counters.items[i];
+    return NULL;
+}
+
 Node *produced_by(const Value *v, Prim prim)
 {
     return v && v->node->prim == prim ? v->node : NULL;

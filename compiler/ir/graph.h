@@ -97,9 +97,27 @@ struct Node {
     };
 };
 
+/* An output of the main graph that the next call takes as an input. */
+typedef struct {
+    int input, output;
+    const Tensor *start; /* repeated to fill it at a reset; NULL for zeros */
+    /* The output is cut from a concat whose other parts only add to the input, so that the concat
+     * may lie where the input does. */
+    bool grows_in_place;
+} State;
+
+/* A size that is kept between calls, such as a cache's length. A reset gives it its least. */
+typedef struct {
+    const Symbol *symbol;
+    Dim next;
+    bool is_internal; /* no port of the model's has it */
+} Counter;
+
 struct Graph {
     Module *module;
     Values inputs, outputs;
+    LIST(State) states;
+    LIST(Counter) counters;
     LIST(Node *) nodes; /* each after the nodes that it reads */
 };
 
@@ -149,6 +167,8 @@ void inherit_origins(Node *n, const Node *absorbed);
 /* For a table whose keys are values. An entry that is not there is NULL. */
 void *entry_for(const Table *table, const Value *v);
 void set_entry(Table *table, const Value *v, const void *entry);
+/* The counter that keeps the symbol, or NULL. */
+const Counter *counter_of(const Graph *g, const Symbol *symbol);
 
 const char *prim_name(Prim prim);
 /* v's node if it is that primitive, else NULL. */

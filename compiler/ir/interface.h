@@ -30,11 +30,31 @@ typedef struct {
     const Tensor *keys; /* maps */
     double scale;       /* if it is quantised per tensor; else 0 */
     int64_t zero_point;
+
+    /* Streamed: each call has `hop` frames along `time_axis`, which come `delay` frames late. */
+    int time_axis;
+    int64_t hop, delay;
+    int64_t padded_frames; /* the last of a finite signal, which depend on where it ends */
+
+    /* How a state is kept otherwise than the model has it */
+    int leading_axis;  /* this axis of the model's comes first */
+    bool is_quantized; /* the model has floats */
 } Port;
+
+typedef enum { STREAM_NOT, STREAM_WINDOW, STREAM_ENDLESS } StreamKind;
+
+/* A layer that a sliding window computes again on every call, with all that follows it. */
+typedef struct {
+    const Origin *origin;
+    const char *reason;
+} Obstacle;
 
 typedef struct {
     Graph *graph;
-    LIST(Port) inputs, outputs; /* in step with the graph's */
+    /* In step with the graph's. Any further ones there are the states that streaming adds. */
+    LIST(Port) inputs, outputs;
+    StreamKind stream_kind;
+    LIST(Obstacle) obstacles;
 } Interface;
 
 /* Where a program came from. Any text may be NULL. */

@@ -45,5 +45,8 @@ ImageShare measure_share(Context *context, const Firmware *f);
 void link_firmware(Context *context, Firmware *f, const Exchange *x);
 /* Returns the model's status. Ticks are instructions. */
 int run_firmware(Context *context, const Firmware *f, const Exchange *x);
+/* The same for a series of calls. It stops at the first that fails. */
+int run_firmware_series(Context *context, const Firmware *f, const Exchange *x,
+                        const Series *series);
 
 #endif

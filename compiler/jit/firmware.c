@@ -196,6 +196,7 @@ static const char *link_harness(Context *context, const Firmware *f, const Excha
     set_int_variable(&t, "bytes", (int64_t)x->bytes);
     set_int_variable(&t, "ticks", (char *)x->ticks - x->memory);
     set_int_variable(&t, "dims", (char *)x->dims - x->memory);
+    set_int_variable(&t, "stream", (int64_t)x->stream_offset);
     set_text_variable(&t, "port", f->board->counters ? "arm.c" : "riscv.c");
     write_part(context, f, &t, f->board->counters ? "arm.c" : "riscv.c");
     list_add(arena, &files, write_part(context, f, &t, "harness.c"));
@@ -230,18 +231,8 @@ void link_firmware(Context *context, Firmware *f, const Exchange *x)
     f->image = link_harness(context, f, x, exchange_path(context, f));
 }
 
-int run_firmware(Context *context, const Firmware *f, const Exchange *x)
+static int read_outcome(Context *context, const Firmware *f, const Exchange *x)
 {
-    const char *path = exchange_path(context, f);
-
-    *x->outcome = (struct Outcome){.status = -1};
-    write_file(context, path, x->memory, x->bytes);
-    emulate(context, f);
-
-    Bytes result = read_file(context, path);
-    ASSERT(context, result.size == x->bytes);
-    memcpy(x->memory, result.data, x->bytes);
-    release_bytes(context->arena, result);
     if (x->outcome->stack_bytes >= STACK_BYTES)
         fail(context, "the code overflowed its stack of %d KiB on %s", STACK_BYTES >> 10,
              f->board->name);
@@ -251,4 +242,44 @@ int run_firmware(Context *context, const Firmware *f, const Exchange *x)
              "\nhelp: check any --cc flags and custom operators; otherwise please report this",
              f->board->name, f->board->counters ? "CFSR" : "mcause", x->outcome->fault_cause);
     return x->outcome->status;
+}
+
+int run_firmware_series(Context *context, const Firmware *f, const Exchange *x,
+                        const Series *series)
+{
+    enum { LAST_CALL = -1, MORE_CALLS = -2 }; /* as in harness.c.in */
+    const char *path = exchange_path(context, f);
+    size_t bytes = (size_t)series->count * x->bytes;
+    char *calls = arena_alloc(context->arena, bytes, 1);
+    int status = 0;
+
+    for (int64_t i = 0; i < series->count; i++) {
+        series->load(series->data, i);
+        *x->outcome = (struct Outcome){.status = i + 1 < series->count ? MORE_CALLS : LAST_CALL};
+        memcpy(calls + (size_t)i * x->bytes, x->memory, x->bytes);
+    }
+    write_file(context, path, calls, bytes);
+    arena_release(context->arena, calls, bytes);
+    emulate(context, f);
+
+    Bytes result = read_file(context, path);
+    ASSERT(context, result.size == bytes);
+    for (int64_t i = 0; i < series->count && !status; i++) {
+        memcpy(x->memory, result.data + (size_t)i * x->bytes, x->bytes);
+        status = read_outcome(context, f, x);
+        series->store(series->data, i);
+    }
+    release_bytes(context->arena, result);
+    return status;
+}
+
+static void leave_as_it_is(void *data, int64_t call)
+{
+    (void)data;
+    (void)call;
+}
+
+int run_firmware(Context *context, const Firmware *f, const Exchange *x)
+{
+    return run_firmware_series(context, f, x, &(Series){1, leave_as_it_is, leave_as_it_is, NULL});
 }

@@ -99,41 +99,77 @@ static Value *add_copy(Graph *g, Value *v)
     return v;
 }
 
+static const State *state_at(const Graph *g, bool is_input, int index)
+{
+    for (int i = 0; i < g->states.count; i++)
+        if ((is_input ? g->states.items[i].input : g->states.items[i].output) == index)
+            return &g->states.items[i];
+    return NULL;
+}
+
+/* The concat that the next state is cut from goes where the state lies. */
+static bool grow_in_place(MemoryPlan *plan, const State *state)
+{
+    const Value *input = plan->graph->inputs.items[state->input];
+    const Value *grown = plan->graph->outputs.items[state->output];
+
+    while (is_alias(grown))
+        grown = grown->node->in[0];
+    if (!state->grows_in_place || !produced_by(grown, PRIM_CONCAT) || is_packed(grown->type) ||
+        entry_for(&plan->places, grown))
+        return false;
+
+    Buffer *buffer = place_of(plan, input).buffer;
+    buffer->bytes = max64(buffer->bytes, most_bytes(grown));
+    settle(plan, grown, (Residence){.within = input});
+    mark_needed(plan, grown);
+    return true;
+}
+
+static void place_output(MemoryPlan *plan, int k, Home home)
+{
+    Graph *g = plan->graph;
+    const Value *root = movable_root(plan, g->outputs.items[k]);
+
+    if (!root)
+        root = g->outputs.items[k] = add_copy(g, g->outputs.items[k]);
+    mark_needed(plan, root);
+    touch_buffer(plan, give_buffer(plan, root, home, k), INT32_MAX, false);
+}
+
 static void place_ports(MemoryPlan *plan, bool io_in_arena)
 {
     Graph *g = plan->graph;
 
-    for (int k = 0; k < g->inputs.count; k++)
-        touch_buffer(
-            plan, give_buffer(plan, g->inputs.items[k], io_in_arena ? HOME_ARENA : HOME_INPUT, k),
-            -1, true);
-    for (int k = 0; k < g->outputs.count; k++) {
-        const Value *root = movable_root(plan, g->outputs.items[k]);
-        if (!root)
-            root = g->outputs.items[k] = add_copy(g, g->outputs.items[k]);
-        mark_needed(plan, root);
-        touch_buffer(plan, give_buffer(plan, root, io_in_arena ? HOME_ARENA : HOME_OUTPUT, k),
-                     INT32_MAX, false);
+    for (int k = 0; k < g->inputs.count; k++) {
+        Home home = io_in_arena && !state_at(g, true, k) ? HOME_ARENA : HOME_INPUT;
+        touch_buffer(plan, give_buffer(plan, g->inputs.items[k], home, k), -1, true);
     }
+    for (int i = 0; i < g->states.count; i++)
+        if (!grow_in_place(plan, &g->states.items[i]))
+            place_output(plan, g->states.items[i].output, HOME_ARENA);
+    for (int k = 0; k < g->outputs.count; k++)
+        if (!state_at(g, false, k))
+            place_output(plan, k, io_in_arena ? HOME_ARENA : HOME_OUTPUT);
 }
 
-static bool sizes_are_known_at_start(const DimPool *pool)
+static bool is_known_at_start(const DimPool *pool, Dim d)
 {
-    for (int i = 0; i < pool->symbols.count; i++)
-        if (!pool->symbols.items[i]->is_input)
+    for (int i = 0; i < pool->symbols.count && !is_fixed(d); i++)
+        if (!pool->symbols.items[i]->is_input && dim_uses_symbols(d, i, i + 1))
             return false;
     return true;
 }
 
 /* Where each part is one stretch of the result, its producer writes straight there. */
-static void place_parts(MemoryPlan *plan, const Node *n, bool offsets_may_vary)
+static void place_parts(MemoryPlan *plan, const Node *n)
 {
     const Value *whole = n->out[0];
     Dim offset = dim(0);
 
     if (is_packed(whole->type) || !dim_is(element_count(sub_shape(whole->shape, 0, n->axis)), 1))
         return;
-    for (int k = 0; k < n->in_count && (offsets_may_vary || is_fixed(offset)); k++) {
+    for (int k = 0; k < n->in_count && is_known_at_start(&module_of(whole)->dims, offset); k++) {
         const Value *root = movable_root(plan, n->in[k]);
         if (root)
             settle(plan, root, (Residence){.within = whole, .offset = offset});
@@ -144,13 +180,12 @@ static void place_parts(MemoryPlan *plan, const Node *n, bool offsets_may_vary)
 MemoryPlan *new_memory_plan(Graph *g, bool io_in_arena)
 {
     MemoryPlan *plan = NEW(g->module->arena, MemoryPlan);
-    bool offsets_may_vary = sizes_are_known_at_start(&g->module->dims);
 
     plan->graph = g;
     place_ports(plan, io_in_arena);
     for (int i = 0; i < g->nodes.count; i++)
         if (g->nodes.items[i]->prim == PRIM_CONCAT)
-            place_parts(plan, g->nodes.items[i], offsets_may_vary);
+            place_parts(plan, g->nodes.items[i]);
     return plan;
 }
 

@@ -9,7 +9,7 @@ static void add_ports(const Summary *s, bool is_input, cJSON *array)
     const Interface *interface = &s->program->interface;
     const Values *values = is_input ? &interface->graph->inputs : &interface->graph->outputs;
 
-    for (int i = 0; i < values->count; i++) {
+    for (int i = 0; i < (is_input ? interface->inputs.count : interface->outputs.count); i++) {
         const Port *port = is_input ? &interface->inputs.items[i] : &interface->outputs.items[i];
         const Value *v = values->items[i];
         cJSON *object = add_object(array);
@@ -23,6 +23,10 @@ static void add_ports(const Summary *s, bool is_input, cJSON *array)
         cJSON_AddBoolToObject(object, "varies", !shape_is_fixed(v->shape));
         cJSON_AddBoolToObject(object, "state", is_state(s->program, is_input, i));
         add_count(object, "bytes", most_bytes(v));
+        if (port->hop) {
+            add_count(object, "time_axis", port->time_axis);
+            add_count(object, is_input ? "hop" : "delay", is_input ? port->hop : port->delay);
+        }
         if (port->scale) {
             cJSON_AddNumberToObject(object, "scale", port->scale);
             add_count(object, "zero_point", port->zero_point);
@@ -124,10 +128,24 @@ static void add_totals(const Summary *s, cJSON *root)
     cJSON_AddItemToObject(root, "measured_with", name_json(s->arena, m->place));
     add_count(root, ticks_key(s), m->ticks);
     if (m->counts_instructions) {
+        add_count(root, "other_instructions", m->other_ticks);
         add_count(root, "stack_bytes", m->stack_bytes);
     } else {
         add_count(root, "median_nanoseconds", m->median_ticks);
         add_count(root, "runs", m->runs);
+    }
+}
+
+static void add_obstacles(const Summary *s, cJSON *array)
+{
+    const Interface *interface = &s->program->interface;
+
+    for (int i = 0; i < interface->obstacles.count; i++) {
+        const Obstacle *obstacle = &interface->obstacles.items[i];
+        cJSON *object = add_object(array);
+        cJSON_AddItemToObject(object, "node", name_json(s->arena, obstacle->origin->name));
+        cJSON_AddItemToObject(object, "operator", name_json(s->arena, obstacle->origin->op_type));
+        cJSON_AddStringToObject(object, "reason", obstacle->reason);
     }
 }
 
@@ -141,6 +159,8 @@ const char *summary_json(const Summary *s)
     add_totals(s, root);
     add_ports(s, true, cJSON_AddArrayToObject(root, "inputs"));
     add_ports(s, false, cJSON_AddArrayToObject(root, "outputs"));
+    if (s->program->interface.stream_kind)
+        add_obstacles(s, cJSON_AddArrayToObject(root, "recomputed"));
 
     cJSON *layers = cJSON_AddArrayToObject(root, "layers");
     for (int i = 0; i < s->layer_count; i++)

@@ -27,6 +27,7 @@ typedef struct {
     const char *place; /* a board, a compiler or libtcc; NULL if nothing was run */
     bool counts_instructions;
     int64_t ticks, median_ticks, runs, stack_bytes;
+    int64_t other_ticks; /* on a board, those of the whole that no layer has */
 } Measurement;
 
 typedef struct {

@@ -27,12 +27,25 @@ static const char *kernel_cell(const Summary *s, const LayerSummary *l)
                   is_heavy && !l->layer->plan->is_tuned ? " (not tuned)" : "");
 }
 
+static const char *port_remarks(const Summary *s, const Port *port, bool is_input)
+{
+    Text text = new_text(s->arena);
+
+    if (port->scale)
+        text_printf(&text, "scale %.7g, zero point %" PRId64, port->scale, port->zero_point);
+    if (port->hop)
+        text_join(&text, "; ", format(s->arena, "a hop along axis %d", port->time_axis));
+    if (port->hop && !is_input)
+        text_printf(&text, ", with a delay of %" PRId64, port->delay);
+    return text_string(&text);
+}
+
 static void add_ports(const Summary *s, bool is_input, Columns *table)
 {
     const Interface *interface = &s->program->interface;
     const Values *values = is_input ? &interface->graph->inputs : &interface->graph->outputs;
 
-    for (int i = 0; i < values->count; i++) {
+    for (int i = 0; i < (is_input ? interface->inputs.count : interface->outputs.count); i++) {
         const Port *port = is_input ? &interface->inputs.items[i] : &interface->outputs.items[i];
         const Value *v = values->items[i];
         add_row(table,
@@ -41,9 +54,7 @@ static void add_ports(const Summary *s, bool is_input, Columns *table)
                 cell_name(s->arena, port_name(s->arena, port)),
                 type_text(s->arena, v->type, v->shape),
                 format(s->arena, "%s bytes", grouped(s->arena, most_bytes(v))),
-                port->scale ? format(s->arena, "scale %.7g, zero point %" PRId64, port->scale,
-                                     port->zero_point)
-                            : "");
+                port_remarks(s, port, is_input));
     }
 }
 
@@ -114,6 +125,19 @@ static void add_sizes(const Summary *s, Columns *table)
                 "bytes, in a file of their own (exact)");
 }
 
+static void write_obstacles(const Summary *s, Text *out)
+{
+    const Interface *interface = &s->program->interface;
+
+    for (int i = 0; i < interface->obstacles.count; i++)
+        text_line(out, "Recomputed on each call, with what follows it: %s,\n  since %s.",
+                  describe_origin(s->arena, interface->obstacles.items[i].origin),
+                  interface->obstacles.items[i].reason);
+    if (interface->stream_kind)
+        text_line(out, interface->obstacles.count ? "All else is computed once for each frame.\n"
+                                                  : "Each frame is computed once.\n");
+}
+
 const char *info_text(const Summary *s)
 {
     Text out = new_text(s->arena);
@@ -126,6 +150,7 @@ const char *info_text(const Summary *s)
     text_add(&out, "\n");
     write_layers(s, &out);
     text_add(&out, "\n");
+    write_obstacles(s, &out);
     add_row(&totals, "MACs", grouped(s->arena, s->macs), "");
     if (has_cycles(s))
         add_row(&totals, "cycles", cycles_cell(s, s->cycles), "(an estimate)");
@@ -165,6 +190,7 @@ static int write_timed_layers(const Summary *s, Text *out)
 
     for (int i = 0; i < s->layer_count; i++)
         total += s->layers[i].layer->depth ? 0 : s->layers[i].ticks;
+    total += s->measurement.other_ticks;
     add_row(&table, "#", "operators", "node", "kernel", on_board ? "instructions" : "microseconds",
             on_board ? "per MAC" : "GMAC/s", "share", "");
     for (int i = 0; i < s->layer_count; i++) {
@@ -177,6 +203,12 @@ static int write_timed_layers(const Summary *s, Text *out)
         if (!l->layer->inner_count && (slowest < 0 || l->ticks > s->layers[slowest].ticks))
             slowest = i;
     }
+    if (on_board)
+        add_row(&table, "", s->program->state_bytes ? "calls, and keeping the state" : "calls", "",
+                "", ticks_cell(s, s->measurement.other_ticks), "-",
+                format(s->arena, "%.1f%%",
+                       100.0 * (double)s->measurement.other_ticks / (double)max64(total, 1)),
+                "");
     write_columns(&table, out);
     return slowest;
 }

@@ -27,6 +27,14 @@ Intake new_intake(Context *context, const Model *model, const OnnxValue *input)
         for (int axis = 0; axis < intake.rank; axis++)
             intake.sizes[axis] = shape->sizes.items[axis];
     }
+    for (int i = 0; i < options->streams.count; i++) {
+        int64_t axis = options->streams.items[i].axis;
+        axis += axis < 0 ? intake.rank : 0;
+        if (!streq(options->streams.items[i].input, input->name) || axis < 0 || axis >= intake.rank)
+            continue;
+        intake.window = intake.sizes[axis];
+        intake.sizes[axis] = OPEN;
+    }
     return intake;
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     const OnnxValue *input;
     int rank;                /* negative if the model gives none */
     int64_t sizes[MAX_RANK]; /* with --dim and --shape applied; OPEN where they are not fixed */
+    int64_t window;          /* the size of an axis that is OPEN since it is streamed */
     Coding coding;
     bool is_first;
     int sample_rate; /* of the sounds so far, or 0 */

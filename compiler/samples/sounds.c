@@ -115,7 +115,7 @@ Reading arrange_sound(Context *context, Intake *intake, const char *path)
     int channels = axes.channel == NO_AXIS ? 1 : (int)intake->sizes[axes.channel];
     Shape shape = {.rank = intake->rank};
 
-    require_rate(context, intake, sound, sound.frames == length, path);
+    require_rate(context, intake, sound, sound.frames == max64(length, intake->window), path);
     require_length(context, intake, sound, frames, path);
     require_channels(context, intake, sound, channels, path);
     for (int axis = 0; axis < shape.rank; axis++)

@@ -62,6 +62,7 @@ OPTIONS = {
     "samples": "9",
     "shape": "x=1x3x96x96",
     "state": "h=next_h",
+    "stream": "x:1=4",
     "store-weights": "bf16 fp16 fp8e4m3fn fp8e5m2 int8 int4",
     "strict": None,
     "target": "generic native x86-avx2 x86-avx512 aarch64 cortex-m0 cortex-m4 cortex-m7 cortex-m33 "

@@ -257,7 +257,7 @@ void verify_layers(Context *context, const Case *c, const Program *program, bool
         return;
     cut_model(&d);
     options->max_ram = options->max_flash = 0;
-    options->states.count = 0;
+    options->states.count = options->streams.count = 0;
     options->io_in_arena = true; /* there may be more tensors than a function can take */
     for (int s = 0; s < c->sets.count; s++)
         run_set(&d, &c->sets.items[s]);

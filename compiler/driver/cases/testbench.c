@@ -5,6 +5,7 @@
 
 #include "driver/cases/case_settings.h"
 #include "driver/execute.h"
+#include "driver/marshal.h"
 
 static bool can_give(const Value *output, const Tensor *t)
 {
@@ -21,7 +22,7 @@ static const Tensor *expected_tensor(Context *context, const Port *port, const V
 {
     Arena *arena = context->arena;
 
-    const Tensor *given = datum->tensors.items[0];
+    const Tensor *given = as_kept(arena, port, output->type, datum->tensors.items[0]);
     const Tensor *t = is_string(given->type) && is_string(output->type)
                           ? restring(arena, given, output->type)
                           : given;
@@ -60,17 +61,29 @@ static double whole_atol(Context *context, const Case *c, int output)
     return tolerance.atol;
 }
 
+static void require_single_hops(Context *context, const Interface *interface,
+                                const Tensor *const *inputs)
+{
+    for (int i = 0; i < interface->inputs.count; i++)
+        if (interface->inputs.items[i].hop &&
+            !shape_equal(inputs[i]->shape, interface->graph->inputs.items[i]->shape))
+            fail(context, "a test bench takes one hop from each data set\n"
+                          "help: for a longer signal, use `onnxc verify --board`");
+}
+
 static Trial make_trial(Context *context, const Case *c, const Program *program, const DataSet *set)
 {
     const Graph *g = program->interface.graph;
     const Tensor **tensors =
-        NEW_ARRAY(context->arena, const Tensor *, g->inputs.count + g->outputs.count);
-    const Tensor **outputs = tensors + g->inputs.count;
+        NEW_ARRAY(context->arena, const Tensor *,
+                  program->interface.inputs.count + program->interface.outputs.count);
+    const Tensor **outputs = tensors + program->interface.inputs.count;
     int32_t *dims = NEW_ARRAY(context->arena, int32_t, program->dim_fields.count + 1);
 
     memcpy(tensors, fit_inputs(context, program, c->model, set->facts, dims),
-           sizeof(Tensor *) * (size_t)g->inputs.count);
-    for (int i = 0; i < g->outputs.count; i++)
+           sizeof(Tensor *) * (size_t)program->interface.inputs.count);
+    require_single_hops(context, &program->interface, tensors);
+    for (int i = 0; i < program->interface.outputs.count; i++)
         if (set->expected[i])
             outputs[i] = expected_tensor(context, &program->interface.outputs.items[i],
                                          g->outputs.items[i], set, set->expected[i]);
@@ -98,7 +111,7 @@ void write_case_testbench(Context *context, Model *model, const Program *program
     require_tensors(context, &program->interface);
     for (int i = 0; i < c.sets.count; i++)
         trials[i] = make_trial(context, &c, program, &c.sets.items[i]);
-    for (int i = 0; i < outputs->count; i++) {
+    for (int i = 0; i < program->interface.outputs.count; i++) {
         rtols[i] = relative_tolerance(c.tolerances[i], outputs->items[i]->type);
         atols[i] = whole_atol(context, &c, i);
     }

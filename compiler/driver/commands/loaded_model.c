@@ -18,9 +18,9 @@ struct onnxc_model {
     int64_t *symbols;
 };
 
-static const Graph *graph_of(const onnxc_model *model)
+static const Interface *interface_of(const onnxc_model *model)
 {
-    return model->runner.program->interface.graph;
+    return &model->runner.program->interface;
 }
 
 static void set_shape(onnxc_tensor *tensor, ElemType type, Shape shape, const int64_t *symbols)
@@ -57,10 +57,10 @@ static void load(Context *context, const Request *request)
     const Interface *interface = &loaded->runner.program->interface;
     const Graph *g = interface->graph;
     onnxc_tensor *next = loaded->tensors =
-        NEW_ARRAY(context->arena, onnxc_tensor, g->inputs.count + g->outputs.count);
-    for (int i = 0; i < g->inputs.count; i++)
+        NEW_ARRAY(context->arena, onnxc_tensor, interface->inputs.count + interface->outputs.count);
+    for (int i = 0; i < interface->inputs.count; i++)
         *next++ = describe(context->arena, &interface->inputs.items[i], g->inputs.items[i]);
-    for (int i = 0; i < g->outputs.count; i++)
+    for (int i = 0; i < interface->outputs.count; i++)
         *next++ = describe(context->arena, &interface->outputs.items[i], g->outputs.items[i]);
     loaded->symbols = NEW_ARRAY(context->arena, int64_t, g->module->dims.symbols.count);
     for (int i = 0; i < g->module->dims.symbols.count; i++)
@@ -99,14 +99,16 @@ void onnxc_unload(onnxc_model *model)
 
 const onnxc_tensor *onnxc_input_at(const onnxc_model *model, int index)
 {
-    return index >= 0 && index < graph_of(model)->inputs.count ? &model->tensors[index] : NULL;
+    return index >= 0 && index < interface_of(model)->inputs.count ? &model->tensors[index] : NULL;
 }
 
 const onnxc_tensor *onnxc_output_at(const onnxc_model *model, int index)
 {
-    const Graph *g = graph_of(model);
+    const Interface *interface = interface_of(model);
 
-    return index >= 0 && index < g->outputs.count ? &model->tensors[g->inputs.count + index] : NULL;
+    return index >= 0 && index < interface->outputs.count
+               ? &model->tensors[interface->inputs.count + index]
+               : NULL;
 }
 
 typedef struct {
@@ -118,7 +120,8 @@ typedef struct {
 static void resize(Context *context, const Request *request)
 {
     const Resizing *r = request->data;
-    const Graph *g = graph_of(r->model);
+    const Interface *interface = interface_of(r->model);
+    const Graph *g = interface->graph;
     const Symbol *symbol = NULL;
 
     for (int i = 0; i < g->module->dims.symbols.count; i++)
@@ -132,7 +135,7 @@ static void resize(Context *context, const Request *request)
         fail(context, "%s can't be %" PRId64 "\nhelp: its range is %" PRId64 " to %" PRId64,
              quoted(context->arena, r->name), r->size, symbol->low, symbol->high);
     r->model->symbols[symbol->index] = r->size;
-    for (int i = 0; i < g->inputs.count; i++)
+    for (int i = 0; i < interface->inputs.count; i++)
         set_shape(&r->model->tensors[i], g->inputs.items[i]->type, g->inputs.items[i]->shape,
                   r->model->symbols);
 }
@@ -157,19 +160,20 @@ static void invoke(Context *context, const Request *request)
     onnxc_model *model = call->model;
     const Program *program = model->runner.program;
     const Exchange *x = &model->runner.exchange;
-    const Graph *g = graph_of(model);
+    const Interface *interface = interface_of(model);
+    const Graph *g = interface->graph;
 
     context->options = model->options;
-    for (int i = 0; i < g->inputs.count; i++)
+    for (int i = 0; i < interface->inputs.count; i++)
         memcpy(x->buffers[i], call->inputs[i], model->tensors[i].bytes);
     for (int i = 0; i < program->dim_fields.count; i++)
         if (program->dim_fields.items[i].symbol)
             x->dims[i] = (int32_t)model->symbols[program->dim_fields.items[i].symbol->index];
     run_exchange(context, &model->runner);
-    for (int i = 0; i < g->outputs.count; i++) {
-        onnxc_tensor *tensor = &model->tensors[g->inputs.count + i];
+    for (int i = 0; i < interface->outputs.count; i++) {
+        onnxc_tensor *tensor = &model->tensors[interface->inputs.count + i];
         set_shape(tensor, g->outputs.items[i]->type, output_shape(program, i, x->dims), NULL);
-        memcpy(call->outputs[i], x->buffers[g->inputs.count + i], tensor->bytes);
+        memcpy(call->outputs[i], x->buffers[interface->inputs.count + i], tensor->bytes);
     }
 }
 

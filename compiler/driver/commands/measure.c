@@ -33,7 +33,7 @@ static bool has_given_data(const Options *options)
     return options->inputs.count || options->data.count;
 }
 
-static void fill_exchange(Context *context, const Runner *runner, const Model *model,
+static void fill_exchange(Context *context, Runner *runner, const Model *model,
                           const InputFacts *facts)
 {
     const Program *p = runner->program;
@@ -129,6 +129,15 @@ static const Runs *time_runs(Context *context, Runner *runner)
     return runs;
 }
 
+static int64_t ticks_outside_layers(const Summary *s)
+{
+    int64_t ticks = s->measurement.ticks;
+
+    for (int i = 0; i < s->layer_count; i++)
+        ticks -= s->layers[i].layer->depth ? 0 : s->layers[i].ticks;
+    return max64(ticks, 0);
+}
+
 /* The whole is timed in a build without the hooks, as it would ship. */
 Summary measure_model(Context *context, const Model *model, const InputFacts *facts)
 {
@@ -156,6 +165,7 @@ Summary measure_model(Context *context, const Model *model, const InputFacts *fa
                                   .stack_bytes = whole.exchange.outcome->stack_bytes};
     for (int i = 0; i < s.layer_count; i++)
         s.layers[i].ticks = max64(layer_runs->least[i + 1], 0);
+    s.measurement.other_ticks = whole.firmware ? ticks_outside_layers(&s) : 0;
     if (!whole.firmware && !cc)
         report(context, SEVERITY_NOTE,
                "libtcc neither optimises nor uses vector units, so these times are far too long\n"

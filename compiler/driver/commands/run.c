@@ -68,6 +68,7 @@ static void run(Context *context, const Request *request)
     add_given_samples(context, model, facts);
 
     Runner runner = prepare_runner(context, model, facts, TIME_NOTHING);
+    runner.keeps_every_hop = true;
     give_outputs(context, model, &runner, execute(context, &runner, model, facts), request->output);
     show(context, board_figures(context, &runner));
 }

@@ -7,6 +7,7 @@
 #include "driver/execute.h"
 #include "driver/options/settings.h"
 #include "driver/session.h"
+#include "driver/streamed/expected.h"
 
 typedef struct {
     Context *context;
@@ -45,7 +46,10 @@ static void verify_set(Verification *v, DataSet *set)
         carry_state(context, model, v->outputs, set->facts);
     if (!runner_fits(context, &v->runner, model, set->facts))
         v->runner = prepare_runner(context, model, set->facts, TIME_NOTHING);
+    v->runner.continues_stream = true;
+    v->runner.keeps_every_hop = expects_every_hop(v->runner.program, set->expected);
     v->outputs = execute(context, &v->runner, model, set->facts);
+    drop_unfinished_frames(context, &v->runner, v->outputs, set->expected);
     for (int i = 0; i < outputs->count; i++) {
         const char *difference = set->expected[i] ? judge_output(v, i, set->expected[i]) : NULL;
         if (difference)

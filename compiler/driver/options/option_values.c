@@ -169,6 +169,26 @@ void parse_shape(const Setting *s)
     list_add(s->arena, &s->options->shapes, option);
 }
 
+/* The name may contain colons, so the last one counts. */
+void parse_stream(const Setting *s)
+{
+    const char *colon = strrchr(s->value, ':'), *text = colon ? colon + 1 : "";
+    bool counts_back = *text == '-';
+
+    text += counts_back;
+
+    StreamOption option = {.axis = read_size(&text)};
+    if (*text == '=') {
+        text++;
+        option.hop = read_size(&text);
+    }
+    if (option.axis < 0 || option.hop < 1 || *text)
+        refuse_value(s, "write INPUT:AXIS=HOP, as in audio:1=160");
+    option.input = name_before(s, colon);
+    option.axis = counts_back ? -option.axis : option.axis;
+    list_add(s->arena, &s->options->streams, option);
+}
+
 void parse_constant(const Setting *s)
 {
     const char *equals = strchr(s->value, '=');

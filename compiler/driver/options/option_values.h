@@ -35,6 +35,7 @@ void parse_target(const Setting *s);
 void parse_goal(const Setting *s);
 void parse_dim(const Setting *s);
 void parse_shape(const Setting *s);
+void parse_stream(const Setting *s);
 void parse_constant(const Setting *s);
 void parse_kept_input(const Setting *s);
 void parse_link(const Setting *s);

@@ -25,8 +25,7 @@ ProgramSettings program_settings(Context *context, const Model *model, const cha
                              .model_name = path_name(model->path),
                              .identity = identity,
                              .io_in_arena = options->io_in_arena,
-                             .placement = options->placement,
-                             .states = options->states};
+                             .placement = options->placement};
 }
 
 const char *default_stem(Context *context, const Model *model)
