@@ -15,7 +15,7 @@
     X("aarch64",    "64-bit Arm with NEON",           neon)       \
     X("cortex-m0",  "Armv6-M",                        armv6m)     \
     X("cortex-m4",  "Armv7E-M with DSP",              armv7em)    \
-    X("cortex-m7",  "Armv7E-M with DSP",              armv7em)    \
+    X("cortex-m7",  "Armv7E-M with DSP",              armv7em_dual) \
     X("cortex-m33", "Armv8-M with DSP",               armv7em)    \
     X("cortex-m55", "Armv8.1-M with Helium",          helium)     \
     X("rv32imc",    "32-bit RISC-V with multiply",    rv32)

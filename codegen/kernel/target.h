@@ -15,6 +15,7 @@ typedef struct {
     int most_rows;       /* of a tile; each may take a pointer */
     int unroll;          /* the most for the innermost loop */
     bool loads_cycles;   /* ox_vf_load_cycle is one instruction */
+    bool fuses_slowly;   /* a multiply and an add take 2 cycles, and a multiply-add 3 */
 } FloatTraits;
 
 /* How many slots of a pixel one multiply takes. */
@@ -72,6 +73,12 @@ typedef struct {
     const char *name, *summary;
     const Isa *isa;
 } Target;
+
+/* What a multiply and an add take more without an FPU, where some of the inputs are zeros. */
+static inline double soft_product_cycles(const Isa *isa)
+{
+    return 1.4 * isa->soft_float_cycles;
+}
 
 /* Anything else runs an instruction at a time, and has no RAM to spare. */
 static inline bool is_application_core(const Isa *isa)

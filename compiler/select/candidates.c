@@ -35,13 +35,23 @@ static bool may_read_sizes(const Node *n)
     return varies;
 }
 
+static double plain_step_cycles(const Isa *isa, const Node *n)
+{
+    double cycles = PLAIN_STEP_CYCLES + isa->cramped_cycles;
+
+    if (!n->out_count || !is_float(result_type(n)))
+        return cycles;
+    if (!node_macs(n))
+        return cycles + isa->soft_float_cycles;
+    return cycles * (1 + isa->floats.fuses_slowly) + soft_product_cycles(isa);
+}
+
 /* Its estimates are those of a plain loop. */
 static KernelPlan blank_plan(MemoryPlan *memory, const Isa *isa, Goal goal, const Node *n)
 {
     const Module *m = n->graph->module;
     const Options *options = m->context->options;
     int steps = n->expr ? n->expr->count : 0;
-    bool has_floats = n->out_count && is_float(result_type(n));
 
     return (KernelPlan){
         m->arena,
@@ -52,7 +62,7 @@ static KernelPlan blank_plan(MemoryPlan *memory, const Isa *isa, Goal goal, cons
         .wait_states = options->has_wait_states ? (int)options->wait_states : isa->wait_states,
         .memory = memory,
         .cycles = fmax(node_work(n), n->out_count ? (double)most_elements(n->out[0]->shape) : 1) *
-                  (PLAIN_STEP_CYCLES + isa->cramped_cycles + has_floats * isa->soft_float_cycles),
+                  plain_step_cycles(isa, n),
         .code_bytes = 40 + 12 * steps + (window_of(n) ? 160 : 0),
         .reads_sizes = may_read_sizes(n)};
 }

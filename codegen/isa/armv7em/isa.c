@@ -14,13 +14,17 @@ const ScalarTraits dsp_scalars = {SLOTS_IN_PAIRS,
                                   .write_chained_multiply = write_dsp_chains,
                                   .write_plane_filter = write_dsp_filter};
 
+#define ARMV7EM                                                                         \
+    .folder = "armv7em", .alignment = 8, .lanes = 1, .registers = 32, .wait_states = 5, \
+    .scalars = &dsp_scalars, .winograd = &dsp_winograd
+
 const Isa armv7em_isa = {
-    .folder = "armv7em",
-    .alignment = 8,
-    .lanes = 1,
-    .registers = 32,
-    .wait_states = 5,
+    ARMV7EM,
+    .floats = {.spare_registers = 1, .most_rows = 6, .unroll = 4, .fuses_slowly = true},
+};
+
+/* Cortex-M7 issues two instructions at a time, and its multiply-adds are pipelined. */
+const Isa armv7em_dual_isa = {
+    ARMV7EM,
     .floats = {.spare_registers = 1, .most_rows = 5, .unroll = 4},
-    .scalars = &dsp_scalars,
-    .winograd = &dsp_winograd,
 };

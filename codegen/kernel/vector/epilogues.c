@@ -43,16 +43,16 @@ void store_vector_result(Kernel *k, Text *out, const char *index, const char *va
         store_whole_vector(k, out, index, value, channel, count);
 }
 
-bool has_long_epilogue(const Kernel *k)
+bool has_long_epilogue(const KernelPlan *plan)
 {
     enum { MOST_REPEATED_STEPS = 10 };
-    const Expr *expr = k->node->expr;
+    const Expr *expr = plan->node->expr;
 
-    if (k->plan->goal == GOAL_FLASH)
+    if (plan->goal == GOAL_FLASH)
         return true;
     for (int i = 0; expr && i < expr->count; i++)
         if (scalar_info(expr->items[i].op)->is_costly && expr->items[i].op != S_DIV)
             return true;
     return expr &&
-           (expr->count > MOST_REPEATED_STEPS || (k->isa->lanes > 1 && !has_vector_form(expr)));
+           (expr->count > MOST_REPEATED_STEPS || (plan->isa->lanes > 1 && !has_vector_form(expr)));
 }

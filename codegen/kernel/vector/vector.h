@@ -26,7 +26,7 @@ void store_vector_result(Kernel *k, Text *out, const char *index, const char *va
                          const char *channel, const char *count);
 
 /* Whether the epilogue is better in a loop than written out for each vector. */
-bool has_long_epilogue(const Kernel *k);
+bool has_long_epilogue(const KernelPlan *plan);
 /* Whether it has an elementary function that vector code does inline. */
 bool spares_libm(const Expr *expr);
 

@@ -2,9 +2,38 @@
  * unrolled. Otherwise the outputs that reach the padding go one by one. */
 #include "kernels/depthwise/sliding.h"
 
+#include <math.h>
+
 #include "kernel/integer_layer.h"
+#include "kernel/vector/tile_sums.h"
 
 enum { WIDEST_UNROLLED = 7, WIDEST_STRIP = 12, ROLLED_STRIP = 6, VECTORS_PER_PIXEL = 4 };
+
+/* The share of an axis's taps that miss the padding, roughly. */
+static double share_inside(const SweepAxis *a)
+{
+    double outside = (double)max64(dim_high(axis_span(a)) - dim_high(a->inputs), 0);
+
+    return 1 /
+           (1 + outside * outside / (double)(2 * a->size * a->stride * dim_high(a->outputs) + 1));
+}
+
+/* For one output, on a core without vectors. A strip shares its loads and its loops. Each weight
+ * lies apart from the last, so is a read of flash. */
+static double output_cycles(const KernelPlan *plan, const Sliding *s)
+{
+    bool is_conv = plan->node->prim == PRIM_CONV, is_rolled = plan->goal == GOAL_FLASH;
+    double width =
+        is_rolled ? 1 : (double)min64(max64(dim_high(s->across.outputs), 1), WIDEST_STRIP);
+    double taps = (double)s->across.size * share_inside(&s->across);
+    double tap =
+        is_conv ? product_cycles(plan) + (1 + flash_waits(plan, FLASH_READ_BYTES)) / width
+                : (plan->node->pool.kind == POOL_MAX ? 8 : 2) + plan->isa->soft_float_cycles / 2.0;
+    double row = taps * (tap + 10 * is_rolled) + (taps + 8) / width + (double)s->across.stride;
+
+    return (double)s->down.size * share_inside(&s->down) * row + finishing_cycles(plan) +
+           12 / width;
+}
 
 static bool plan_sliding(KernelPlan *plan, Sliding *s)
 {
@@ -28,7 +57,10 @@ static bool plan_sliding(KernelPlan *plan, Sliding *s)
                    .multiplier = 1};
     plan_result(plan);
     overwrite_behind_strips(plan, &sweep, WIDEST_STRIP);
-    return plan_gain(plan, plan->isa->soft_float_cycles ? 1.05 : 2.0 * plan->isa->lanes,
+    if (plan->isa->lanes == 1)
+        plan->cycles = fmin((double)most_elements(n->out[0]->shape) * output_cycles(plan, s),
+                            0.99 * plan->cycles);
+    return plan_gain(plan, plan->isa->lanes == 1 ? 1 : 2.0 * plan->isa->lanes,
                      plan->goal == GOAL_FLASH ? 0 : 800);
 }
 
@@ -72,7 +104,8 @@ static int64_t strip_extent(const SweepAxis *a, int64_t outputs)
 
 static int64_t widest_strip(const Sliding *s)
 {
-    int spare = s->kernel->isa->registers - (s->weights ? (int)s->across.size : 0) - 2;
+    int spare = s->kernel->isa->registers - (s->weights ? (int)s->across.size : 0) - 2 -
+                2 * pairs_products(s->kernel->plan);
 
     return min64(spare, WIDEST_STRIP);
 }

@@ -91,6 +91,7 @@ static void set_strip_variables(const Sliding *s, Strip strip)
     const char *image = dim_is(s->images, 1) ? "0" : quotient_of(k, s->line, s->down.outputs);
 
     name_c_variables(k, "top left");
+    kernel_int(k, "REGISTERS", k->isa->registers);
     kernel_int(k, "IS_POOL", !s->weights);
     kernel_text(k, "POOL", is_max ? "max" : "add");
     kernel_text(k, "IDENTITY", identity_code(k, is_max ? S_MAX : S_ADD, TYPE_FLOAT32));
@@ -124,7 +125,9 @@ void write_strip(const Sliding *s, Strip strip, const char *ox)
     set_strip_variables(s, strip);
     for (int i = 0; i < count; i++) {
         const char *channel = open_span(k, "c", panels[i].span);
-        Piece piece = {{k, &panels[i], channel, first_bias, (int)strip.outputs}, .sliding = s};
+        Piece piece = {{k, &panels[i], channel, first_bias, (int)strip.outputs,
+                        .add_one = "OX_ADD_PRODUCT", .add_two = "OX_ADD_TWO_PRODUCTS"},
+                       .sliding = s};
         set_up_tile_sums(&piece.sums, true);
         kernel_callback(k, "load_input", call_load_input, &piece);
         kernel_callback(k, "load_weight", call_load_weight, &piece);

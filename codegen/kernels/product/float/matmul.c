@@ -36,7 +36,8 @@ static double dot_cycles(const KernelPlan *plan, const Product *p)
 {
     double steps = (double)ceil_div(most_elements(p->depth.shape), plan->isa->lanes);
     int64_t columns = dim_high(p->columns), dots = min64(columns, DOTS_AT_ONCE);
-    double step = is_application_core(plan->isa) ? 3 : 2 * (double)dots + 4;
+    double product = plan->isa->floats.fuses_slowly ? 5 : 2; /* with its load */
+    double step = is_application_core(plan->isa) ? 3 : product * (double)dots + 4;
     double lane_sum = is_application_core(plan->isa) ? 3 : 12;
 
     if (!dim_is(depth_stride(p), 1) || steps > LONGEST_PLAIN_SUM)
@@ -64,7 +65,7 @@ static bool plan_dots(KernelPlan *plan)
     *p = describe_matmul(plan);
     plan_strided(plan, b, "weights");
     plan->cycles = dot_cycles(plan, p) * (double)most_elements(p->batch.shape) +
-                   (double)node_macs(plan->node) * plan->isa->soft_float_cycles;
+                   (double)node_macs(plan->node) * soft_product_cycles(plan->isa);
     return plan_gain(plan, 1, 300);
 }
 

@@ -35,6 +35,7 @@ typedef struct {
     /* Where columns are too few to fill the vectors, each takes this many lanes, for neighbours
      * along the depth. One panel then holds them all. */
     int fold;
+    int unroll;    /* the most steps along the depth in a turn of the loop */
     Span bands[2]; /* rows whose tiles have one height */
     int band_count;
     int64_t block_rows; /* that meet every panel before the next rows do; 0 for all */

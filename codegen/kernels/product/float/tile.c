@@ -143,9 +143,9 @@ static const char *prefetch_distance(const Tile *t)
 }
 
 /* A divisor of the count, which is 0 if it varies. */
-static int64_t unrolling(const Kernel *k, int64_t count)
+static int64_t unrolling(const Tile *t, int64_t count)
 {
-    int64_t unroll = k->plan->goal == GOAL_FLASH || !count ? 1 : k->isa->floats.unroll;
+    int64_t unroll = count ? t->tiling->unroll : 1;
 
     if (unroll > 1 && count <= MOST_UNROLLED_WHOLE)
         return count;
@@ -169,7 +169,7 @@ static void set_depth_variables(const Tile *t)
     kernel_size(k, "REST", dim_mod(run, dim(fold)));
     kernel_int(k, "BLOCK", block);
     kernel_int(k, "PART", has_parts ? max64(LONGEST_PART, (int64_t)sqrt((double)terms)) : 0);
-    kernel_int(k, "UNROLL", unrolling(k, varies ? 0 : block ? block : steps.constant));
+    kernel_int(k, "UNROLL", unrolling(t, varies ? 0 : block ? block : steps.constant));
     kernel_size(k, "DEPTH_STEP", depth_stride(p));
     kernel_size(k, "WEIGHT_STEP", weight_step(t));
 }
@@ -180,14 +180,14 @@ void write_tile(Tile *t)
     const Product *p = t->product;
 
     t->sums.first_bias = !p->sums && k->node->in[IN_BIAS] ? group_start(t) : NULL;
+    t->sums.add_one = t->tiling->fold > 1   ? "OX_ADD_PRODUCT"
+                      : sums_per_row(t) > 1 ? "OX_ADD_MULTIPLE"
+                                            : "OX_ADD_SOLE_MULTIPLE";
+    t->sums.add_two = "OX_ADD_TWO_MULTIPLES";
     set_up_tile_sums(&t->sums, !p->sums);
     set_depth_variables(t);
     kernel_text(k, "sum", "sum");
     kernel_int(k, "SUMS", sums_per_row(t));
-    kernel_text(k, "ADD",
-                t->tiling->fold > 1   ? "OX_ADD_PRODUCT"
-                : sums_per_row(t) > 1 ? "OX_ADD_MULTIPLE"
-                                      : "OX_ADD_SOLE_MULTIPLE");
     kernel_int(k, "IS_EVEN", has_even_rows(p, t->tiling));
     kernel_size(k, "ROW_STEP", p->rows.x.strides[p->rows.shape.rank - 1]);
     kernel_int(k, "PADS_WITH_NULL", pads_with_null(p));

@@ -1,11 +1,13 @@
 /* Chooses a product's tile, by estimating the time of each that fits in the registers. */
 #include <math.h>
 
+#include "kernel/vector/tile_sums.h"
 #include "kernels/product/float/product.h"
 
 enum {
     MOST_VECTORS = 12,
     MOST_SUMS_FOR_FLASH = 14,
+    MOST_ROWS_FOR_RAM = 3,
     LEAST_BLOCK_ROWS = 48,
     /* Of a typical application core: */
     FMA_LATENCY = 4,
@@ -36,6 +38,8 @@ static int free_registers(const KernelPlan *plan, const Product *p, const Tiling
     int spare =
         (int)max64(plan->isa->floats.spare_registers, t->fold > 1) + (p->weights.decoder->cost > 0);
 
+    if (pairs_products(plan))
+        spare += 3; /* for two products, and the second load */
     if (plan->goal == GOAL_FLASH)
         registers = (int)min64(registers, MOST_SUMS_FOR_FLASH);
     return registers - t->height * t->vectors - (int)min64(t->height, t->vectors) - spare;
@@ -69,6 +73,36 @@ static double step_cycles(const KernelPlan *plan, const Product *p, const Tiling
     return cycles + 0.1 * fmax(pointers - 8, 0) + (rows_evict_each_other(p, height) ? height : 0);
 }
 
+/* On a core whose floats go one at a time, in hardware. A load takes two cycles, or one after
+ * another. Code that overflows its cache is read from flash again for each tile, or each turn. */
+static double fpu_tile_cycles(const KernelPlan *plan, const Product *p, const Tiling *t, int height,
+                              int vectors)
+{
+    const Weights *w = &p->weights;
+    int64_t run = dim_high(dim_at(p->depth.shape, -1)), unroll = min64(t->unroll, max64(run, 1));
+    int sums = height * vectors, longer = (int)max64(height, vectors);
+    bool pairs = pairs_products(plan);
+    double runs = (double)most_elements(sub_shape(p->depth.shape, 0, -1));
+    double pointers = has_even_rows(p, t) ? 1 : height;
+    double others = height * (1 + 3 * pads_with_null(p)) +
+                    vectors * (1 + 1.5 * w->decoder->cost + (w->block != 0));
+    double step = sums * product_cycles(plan) + pairs * (sums % 2) + others +
+                  (pairs ? (longer + 1) / 2 : longer) + (4 + pointers) / (double)unroll;
+    double each_run = runs > 1 ? 4 + pointers * (p->window ? 12 : 1) : 0;
+    double ends = 12 + vectors + sums * finishing_cycles(plan) +
+                  (pointers > 1 ? pointers * 4 * p->rows.shape.rank : 0);
+    double step_bytes = 4 * (sums * (1 + pairs) + others);
+    double loop_bytes = (double)unroll * step_bytes + 3 * each_run, bytes = loop_bytes + 2.5 * ends;
+
+    if (w->is_packed && matrix_bytes(p) > DATA_CACHE_BYTES)
+        step += flash_waits(plan, vectors * w->decoder->bits / 8.0);
+    if (loop_bytes > CODE_CACHE_BYTES)
+        step += flash_waits(plan, step_bytes);
+    if (bytes > CODE_CACHE_BYTES)
+        ends += flash_waits(plan, bytes);
+    return runs * ((double)run * step + each_run) + ends;
+}
+
 /* The steps, the upkeep of pointers and loops, and the sums' way to memory. */
 static double tile_cycles(const KernelPlan *plan, const Product *p, const Tiling *t, int height,
                           int vectors)
@@ -80,6 +114,8 @@ static double tile_cycles(const KernelPlan *plan, const Product *p, const Tiling
         10 + pointers * 4 * p->rows.shape.rank + runs * (4 + (p->window ? 8 * height : 0));
     double finishing = height * (vectors + (t->fold > 1 ? 1.5 * (vectors + log2(t->fold) - 1) : 0));
 
+    if (plan->isa->floats.fuses_slowly)
+        return fpu_tile_cycles(plan, p, t, height, vectors);
     if (run % t->fold)
         upkeep += runs * height;
     return runs * (double)ceil_div(run, t->fold) * step_cycles(plan, p, t, height, vectors) +
@@ -136,18 +172,26 @@ static void try_heights(const KernelPlan *plan, const Product *p, int vectors, i
                         Tiling *best)
 {
     int64_t rows = most_elements(p->rows.shape);
+    /* A taller tile keeps its output further from the input that it overwrites. */
+    int most_rows = plan->goal == GOAL_RAM && plan->isa->floats.fuses_slowly
+                        ? MOST_ROWS_FOR_RAM
+                        : plan->isa->floats.most_rows;
 
-    for (int height = 1; height <= min64(rows, plan->isa->floats.most_rows); height++) {
-        Tiling t = {height, vectors, .fold = fold};
+    for (int height = 1; height <= min64(rows, most_rows); height++) {
+        Tiling t = {height, vectors, .fold = fold,
+                    .unroll = plan->goal == GOAL_FLASH ? 1 : plan->isa->floats.unroll};
         if (best->band_count && free_registers(plan, p, &t) < 0)
             return;
         if (ceil_div(rows, ceil_div(rows, height)) != height &&
             is_fixed(element_count(p->rows.shape)))
             continue;
         split_rows(p, &t);
-        t.cycles = total_cycles(plan, p, &t);
-        if (t.cycles < best->cycles)
-            *best = t;
+        /* Where there is a choice, less unrolling may fit the code cache. */
+        do {
+            t.cycles = total_cycles(plan, p, &t);
+            if (t.cycles < best->cycles)
+                *best = t;
+        } while (plan->isa->floats.fuses_slowly && (t.unroll /= 2));
     }
 }
 
