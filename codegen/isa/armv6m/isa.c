@@ -21,7 +21,7 @@ static const ScalarTraits scalars = {SLOTS_SINGLY,
                                      .plane_outputs = 4,
                                      .mac_cycles = 2,
                                      .load_cycles = 2,
-                                     .output_cycles = 50,
+                                     .output_cycles = 57,
                                      .loads_only_unsigned = true,
                                      .reads_nibbles = true,
                                      .write_multiply = write_multiply};
@@ -31,7 +31,7 @@ static const WinogradTraits winograd = {
     .filters = 2,
     .assembly = "isa/armv6m/winograd.c.in",
     .condition = "OX_THUMB",
-    .cycles = {4.16, 4.5, .input = 200, .filter = 150, .output = 260},
+    .cycles = {4.16, 4, .input = 215, .filter = 138, .output = 303},
 };
 
 const Isa armv6m_isa = {
@@ -39,8 +39,8 @@ const Isa armv6m_isa = {
     .alignment = 8,
     .lanes = 1,
     .registers = 4,
-    .soft_float_cycles = 170,
-    .cramped_cycles = 10,
+    .soft_float_cycles = 175,
+    .cramped_cycles = 5,
     .floats = {.spare_registers = 1, .most_rows = 2, .unroll = 1},
     .scalars = &scalars,
     .winograd = &winograd,

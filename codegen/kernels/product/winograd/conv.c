@@ -40,7 +40,7 @@ static bool suits_axis(const SweepAxis *axis)
 
 static bool suits_layer(const IntegerLayer *layer)
 {
-    return layer->groups == 1 && layer->rounding && !layer->weight_zeros &&
+    return layer->groups == 1 && layer->rounding && !layer->weight_zeros && !layer->has_nibbles &&
            layer->depth <= MOST_DEPTH && is_byte(layer->sweep.input_type) &&
            suits_axis(&layer->sweep.rows) && suits_axis(&layer->sweep.columns);
 }
