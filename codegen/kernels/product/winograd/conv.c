@@ -30,7 +30,7 @@ typedef struct {
 } Winograd;
 
 static const WinogradTraits portable = {
-    .lanes = 1, .filters = 2, .cycles = {3, 2.5, .input = 90, .filter = 60, .output = 95}};
+    .lanes = 1, .filters = 2, .cycles = {3.4, 2.5, .input = 85, .filter = 54, .output = 95}};
 
 static bool suits_axis(const SweepAxis *axis)
 {
