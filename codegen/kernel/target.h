@@ -28,7 +28,7 @@ typedef struct {
     int filters_alone;              /* the same for a tile of one pixel */
     int pass_slots;                 /* the most that the inner loop is unrolled */
     int plane_outputs;              /* how many outputs of a depthwise filter are summed together */
-    double mac_cycles, load_cycles; /* in a tile that takes its slots singly */
+    double mac_cycles, load_cycles; /* of one multiply-add, and one load among several */
     double output_cycles;           /* to requantise a sum and store it */
     bool loads_only_unsigned;       /* bytes at a fixed offset, so those are stored plus 128 */
     bool reads_nibbles;             /* write_multiply takes them packed, two filters to a byte */

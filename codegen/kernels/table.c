@@ -8,6 +8,7 @@
     X(simd_pool)              \
     X(simd_elementwise)       \
     X(planar_depthwise)       \
+    X(direct_depthwise)       \
     X(scalar_conv)            \
     X(integer_winograd)       \
     X(scalar_pool)            \

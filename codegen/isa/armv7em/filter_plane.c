@@ -171,7 +171,7 @@ static void stores(void *data, Text *out, const char *const *arguments)
 static void push_pairs(void *data, Text *out, const char *const *arguments)
 {
     const Plane *plane = data;
-    int64_t bytes = type_bytes(plane->weight_type, 1);
+    int64_t bytes = type_bytes(channel_weight_type(&plane->layer), 1);
 
     (void)arguments;
     for (int64_t index = tap_groups(&plane->sweep) - 1; index >= 0; index--) {

@@ -1,12 +1,30 @@
 #include "kernel/rounding.h"
 #include "kernels/depthwise/plane.h"
 
-enum { MOST_UNROLLED_INPUTS = 36, MOST_UNROLLED_TAPS = 15 };
+enum { MOST_UNROLLED_INPUTS = 36, MOST_UNROLLED_TAPS = 15, COPIED_AT_ONCE = 6 };
 
 /* A core that loads only unsigned bytes has int8 plus 128 in its plane. */
 static int plane_offset(const Plane *plane)
 {
     return plane->type == TYPE_UINT8 && plane->sweep.input_type == TYPE_INT8 ? 128 : 0;
+}
+
+static void lay_out_plane(const ScalarTraits *core, Plane *plane, bool turns, int64_t tile)
+{
+    const IntegerLayer *layer = &plane->layer;
+    const Sweep *s = &layer->sweep;
+    Dim pixel_step = dim(layer->groups * layer->filters);
+    Dim row_step = dim_mul(pixel_step, s->columns.outputs);
+
+    plane->is_transposed = turns;
+    plane->sweep = turns ? transposed_sweep(*s) : *s;
+    plane->y_row_step = turns ? pixel_step : row_step;
+    plane->y_column_step = turns ? row_step : pixel_step;
+    plane->type = core->grouping == SLOTS_IN_PAIRS ? TYPE_INT16 : s->input_type;
+    if (core->loads_only_unsigned && plane->type == TYPE_INT8)
+        plane->type = TYPE_UINT8;
+    plane->pitch = round_up(dim_high(axis_span(&plane->sweep.columns)), 2);
+    plane->outputs = min64(tile, dim_high(plane->sweep.columns.outputs));
 }
 
 /* Roughly the instructions that a plane takes, less those that either way round needs. */
@@ -19,47 +37,40 @@ static int64_t sliding_cost(const Sweep *s, int64_t tile)
            3 * dim_high(axis_span(&s->rows));
 }
 
-static void lay_out_plane(const KernelPlan *p, Plane *plane)
+/* The widest tile is the fastest, unless its code outgrows the cache. Each must start on a word. */
+static void choose_layout(const KernelPlan *p, Plane *plane)
 {
     const ScalarTraits *core = p->isa->scalars;
-    const IntegerLayer *layer = &plane->layer;
-    const Sweep *s = &layer->sweep;
+    const Sweep *s = &plane->layer.sweep;
     Sweep turned = transposed_sweep(*s);
-    int64_t tile = p->goal == GOAL_FLASH ? 2 : core->plane_outputs;
-    Dim pixel_step = dim(layer->groups * layer->filters);
-    Dim row_step = dim_mul(pixel_step, s->columns.outputs);
-    bool turns = plane->is_transposed = sliding_cost(&turned, tile) < sliding_cost(s, tile);
+    int64_t widest = p->goal == GOAL_FLASH ? 2 : core->plane_outputs;
+    bool turns = sliding_cost(&turned, widest) < sliding_cost(s, widest);
 
-    plane->sweep = turns ? turned : *s;
-    plane->y_row_step = turns ? pixel_step : row_step;
-    plane->y_column_step = turns ? row_step : pixel_step;
-    plane->type = core->grouping == SLOTS_IN_PAIRS ? TYPE_INT16 : s->input_type;
-    if (core->loads_only_unsigned && plane->type == TYPE_INT8)
-        plane->type = TYPE_UINT8;
-    plane->weight_type = layer->weight_zeros ? TYPE_INT16 : TYPE_INT8;
-    plane->pitch = round_up(dim_high(axis_span(&plane->sweep.columns)), 2);
-    plane->outputs = min64(tile, dim_high(plane->sweep.columns.outputs));
+    lay_out_plane(core, plane, turns, widest);
+    for (int64_t tile = widest - 2; p->wait_states && tile > 1; tile -= 2) {
+        Plane narrower = *plane;
+        lay_out_plane(core, &narrower, turns, tile);
+        if (planar_cycles(p, &narrower) < planar_cycles(p, plane))
+            *plane = narrower;
+    }
 }
 
-static void pack_planar_filters(KernelPlan *p, const Plane *plane)
+void plan_channel_filters(KernelPlan *p, const IntegerLayer *layer, bool is_transposed, int offset)
 {
-    const IntegerLayer *layer = &plane->layer;
     int64_t filters = layer->groups * layer->filters, taps = layer->taps;
-    int64_t rows = plane->sweep.rows.size, columns = plane->sweep.columns.size;
-    Tensor *weights = new_tensor(p->arena, plane->weight_type, SHAPE(dim(filters * taps)));
+    int64_t rows = layer->sweep.rows.size, columns = layer->sweep.columns.size;
+    Tensor *weights = new_tensor(p->arena, channel_weight_type(layer), SHAPE(dim(filters * taps)));
     Tensor *scaling = new_tensor(p->arena, TYPE_INT32, SHAPE(dim(filters * 2)));
 
     for (int64_t f = 0; f < filters; f++) {
         for (int64_t i = 0; i < taps; i++)
             set_int(weights, f * taps + i,
-                    layer_weight(layer, f,
-                                 plane->is_transposed ? i % columns * rows + i / columns : i));
-        set_int(scaling, 2 * f,
-                layer->bias[f] + (int64_t)plane_offset(plane) * layer->corrections[f]);
+                    layer_weight(layer, f, is_transposed ? i % rows * columns + i / rows : i));
+        set_int(scaling, 2 * f, layer->bias[f] + (int64_t)offset * layer->corrections[f]);
         set_int(scaling, 2 * f + 1, layer->multipliers[f]);
     }
     plan_constant(p, weights, "weights",
-                  plane->is_transposed ? "[filter][column][row]" : "[filter][row][column]");
+                  is_transposed ? "[filter][column][row]" : "[filter][row][column]");
     plan_constant(p, scaling, "scaling", "For each filter, its bias and its multiplier");
 }
 
@@ -105,8 +116,7 @@ static const char *filtering_function(Kernel *k, const Plane *plane)
     return kernel_helper(k, "filter_plane", "kernels/depthwise/filter_plane.c.in");
 }
 
-/* Whether each channel's outputs would land only on inputs that are already in a plane. */
-static bool keeps_layout(const Node *n)
+bool keeps_channel_layout(const Node *n)
 {
     const Value *x = n->in[IN_DATA], *y = n->out[0];
 
@@ -122,14 +132,27 @@ static bool plan_depthwise(KernelPlan *p)
 
     if (!is_depthwise(p->node) || !plan_integer_layer(p, &plane->layer) || !plane->layer.rounding)
         return false;
-    lay_out_plane(p, plane);
+    choose_layout(p, plane);
     if (dim_is(dim_mul(inputs_used(&plane->sweep.rows), inputs_used(&plane->sweep.columns)), 0))
         return false; /* every window lies in the padding */
-    pack_planar_filters(p, plane);
+    plan_channel_filters(p, &plane->layer, plane->is_transposed, plane_offset(plane));
     plan_scratch(p, plane->type, dim_high(axis_span(&plane->sweep.rows)) * plane->pitch, "plane");
-    if (keeps_layout(p->node))
+    if (keeps_channel_layout(p->node))
         plan_replace(p, "x");
-    return plan_gain(p, 6, p->goal == GOAL_FLASH ? 250 : 600);
+    p->cycles = is_application_core(p->isa) ? p->cycles / 6 : planar_cycles(p, plane);
+    p->code_bytes += p->goal == GOAL_FLASH ? 250 : 600;
+    return true;
+}
+
+/* Where loads that follow each other take a cycle each, several go before their stores. */
+static void set_copying(Kernel *k, Dim columns)
+{
+    bool batches = k->isa->scalars->grouping == SLOTS_IN_PAIRS && is_fixed(columns) &&
+                   k->plan->goal != GOAL_FLASH;
+    int64_t batch = batches ? min64(columns.constant, COPIED_AT_ONCE) : 1;
+
+    kernel_int(k, "BATCH", batch);
+    kernel_int(k, "UNBATCHED", batches ? columns.constant % batch : 0);
 }
 
 static void write_depthwise(Kernel *k)
@@ -151,6 +174,7 @@ static void write_depthwise(Kernel *k)
     kernel_int(k, "ROW_UNROLLING", is_small ? MOST_UNROLLED_INPUTS : 1);
     kernel_size(k, "ROWS_USED", rows);
     kernel_size(k, "COLUMNS_USED", columns);
+    set_copying(k, columns);
     name_c_variables(k, "plane y in row column i j c f");
     kernel_text(k, "filter", filtering_function(k, plane));
     if (is_padded(s))

@@ -10,10 +10,22 @@ struct Plane {
     Sweep sweep; /* with rows and columns swapped, if the tiles fit better that way */
     bool is_transposed;
     Dim y_row_step, y_column_step;
-    ElemType type, weight_type;
+    ElemType type;
     int64_t pitch;   /* from one row of the plane to the next */
     int64_t outputs; /* of a row that are summed together */
 };
+
+static inline ElemType channel_weight_type(const IntegerLayer *layer)
+{
+    return layer->weight_zeros ? TYPE_INT16 : TYPE_INT8;
+}
+
+/* Declares `weights`, and `scaling` with each filter's bias and multiplier. The kernel adds `offset` to its inputs. */
+void plan_channel_filters(KernelPlan *p, const IntegerLayer *layer, bool is_transposed, int offset);
+/* Whether each channel's outputs would land only on that channel's inputs. */
+bool keeps_channel_layout(const Node *n);
+/* Of the whole layer (planar_costs.c). */
+double planar_cycles(const KernelPlan *p, const Plane *plane);
 
 /* With pairs of slots, the taps of a row go three at a time, or singly if they are not adjacent. */
 static inline int64_t group_width(const Sweep *s)
