@@ -6,7 +6,15 @@ from itertools import count, product
 import numpy as np
 from harness import ROUNDS, assert_close, run_onnxc, run_ort
 from integer_builds import GOALS, fault_on_core, fault_on_host
-from integer_layers import Layer, add_conv, exact_case, random_layer, side_by_side, windows_of
+from integer_layers import (
+    Layer,
+    add_conv,
+    exact_case,
+    random_layer,
+    random_window,
+    side_by_side,
+    windows_of,
+)
 from machines.cases import generated
 
 TARGETS = ["generic", "simd128", "cortex-m0", "cortex-m4", "cortex-m55", "rv32imc"]
@@ -63,6 +71,29 @@ def chained_layers():
     for seed, (depth, pixels, filters) in enumerate(shapes):
         layers.append(Layer(f"chained{seed}", np.random.default_rng(seed)))
         add_conv(layers[-1], (1, depth, pixels), filters, 1, window)
+    return layers
+
+
+def strip_layers():
+    """Wide enough for neighbouring windows to share a widened strip."""
+    layers = []
+    for seed in range(30):
+        layer = Layer(f"strip{seed}", np.random.default_rng(seed))
+        window, sizes = random_window(layer, layer.pick(1, 2, 2), lambda size: size)
+        groups = layer.pick(1, 1, 1, 2)
+        shape = (layer.pick(1, 1, 2), groups * layer.pick(1, 3, 6, 9), *sizes[:-1], sizes[-1] + 20)
+        add_conv(layer, shape, groups * (seed % 10 + 1), groups, window)
+        layers.append(layer)
+    return layers
+
+
+def single_frames():
+    """Depthwise, as in one hop of a streaming model."""
+    layers = []
+    for seed, (taps, frames) in enumerate(product([3, 15, 40], [1, 2])):
+        window = {"kernel_shape": [taps], "strides": [1], "dilations": [1], "pads": [0, 0]}
+        layers.append(Layer(f"frame{seed}", np.random.default_rng(seed)))
+        add_conv(layers[-1], (1, 9, taps + frames - 1), 9, 9, window)
     return layers
 
 
@@ -126,19 +157,28 @@ class IntegerKernels(unittest.TestCase):
             with self.subTest(core=core, compiler=compiler, flags=flags, first=layers[0].name):
                 self.assertEqual(fault_on_core(layers, core, compiler, flags, goal), "")
 
-    def test_chained_filters(self):
-        layers = chained_layers()
+    def assert_exact_on_m4(self, layers, marks):
+        """Each mark in the C shows that a kind of kernel was chosen."""
         options = ["--target", "cortex-m4"]
         with exact_case(layers) as case, generated(case / "model.onnx", options) as source:
             code = source.read_text()
-        for mark in ("4 at a time, with three", "8 at a time, with three", "ox_stage_words(staged"):
-            self.assertIn(mark, code)
-        for has_link in (0, 1):
-            self.assertIn(f", w, {has_link});", code)
+        self.assertEqual([mark for mark in marks if mark not in code], [])
         self.assert_exact(layers, options)
-        self.assertEqual(fault_on_core(layers, "cortex-m4", "gcc", "-O2", "speed"), "")
-        goal = "speed --wait-states 0"
-        self.assertEqual(fault_on_core(layers, "cortex-m4", "clang-19", "-O2", goal), "")
+        for compiler, goal in ("gcc", "speed"), ("clang-19", "speed --wait-states 0"):
+            self.assertEqual(fault_on_core(layers, "cortex-m4", compiler, "-O2", goal), "")
+
+    def test_chained_filters(self):
+        tiles = ["4 at a time, with three sums", "8 at a time, with three sums"]
+        links = ["w, 0);", "w, 1);"]
+        self.assert_exact_on_m4(chained_layers(), [*tiles, *links, "ox_stage_words(staged"])
+
+    def test_wide_strips(self):
+        self.assert_exact_on_m4(strip_layers(), ["int16_t *slots = to", "ox_widen_four(slots"])
+        for layer in strip_layers():
+            self.assert_exact([layer], ["--target", "cortex-m4", "--io-in-arena"])
+
+    def test_depthwise_layers_of_one_frame(self):
+        self.assert_exact_on_m4(single_frames(), ["sum = scaling[2 * c]"])
 
     def test_rare_layers_build_without_warnings(self):
         layers = [long_depthwise(), window_beyond_input(), symmetric_average()]

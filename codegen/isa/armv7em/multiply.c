@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "isa/armv7em/dsp.h"
-#include "kernels/product/scalar/tiling.h"
+#include "kernels/product/scalar/wide_strip.h"
 
 enum { REGISTERS = 13 }; /* r0 to r12; the sums take the last ones */
 
@@ -30,6 +30,17 @@ static void set_up_outputs(Kernel *k, const IntegerLayer *layer)
                                                     : "strh");
 }
 
+/* In bytes, from one pair of slots, one pixel and one pass to the next. */
+static void set_input_steps(Kernel *k, const Tiling *t)
+{
+    const SweepAxis *columns = &t->sweep.columns;
+    bool is_wide = t->source == FROM_WIDE_STRIP;
+
+    kernel_int(k, "PAIR_STEP", is_wide ? 4 : 4 * t->pixels);
+    kernel_int(k, "PIXEL_STEP", is_wide ? 2 * columns->stride * column_slots(t) : 4);
+    kernel_int(k, "PASS_STEP", 2 * t->pass_slots * (is_wide ? columns->dilation : t->pixels));
+}
+
 const char *write_dsp_chains(Kernel *k, int64_t pixels)
 {
     const Tiling *t = k->plan->choices;
@@ -38,13 +49,17 @@ const char *write_dsp_chains(Kernel *k, int64_t pixels)
     int64_t unpassed = t->passes == 1 ? t->slots / 2 * pair_words(t) : 0;
 
     set_up_outputs(k, layer);
+    set_input_steps(k, t);
     kernel_int(k, "CHAINS", chains);
+    kernel_int(k, "SHORT_CHAIN", short_chain(t));
+    kernel_int(k, "HAS_WHOLE_TILES", layer->filters > short_chain(t));
     kernel_int(k, "STORES_LINKS", t->stores_links);
     kernel_int(k, "PAIR_WORDS", pair_words(t));
     kernel_int(k, "TO_MULTIPLIERS", 4 * (CHAIN_SUMS * chains + unpassed));
     kernel_int(k, "OUT_STRIDE",
                pixels > 1 ? (layer->rounding ? layer->groups : 1) * layer->filters : 0);
-    kernel_int(k, "LAST_TILE", (layer->filters - 1) % t->filters + 1);
+    kernel_int(k, "LAST_TILE",
+               (layer->filters - 1) % t->filters + 1 + (short_chain(t) ? t->filters : 0));
     kernel_text(k, "end", chains > 1 ? "r2" : t->stores_links ? "lr" : "r6");
     return kernel_helper(k, "multiply", "isa/armv7em/multiply_chains.c.in");
 }

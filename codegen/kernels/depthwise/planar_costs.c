@@ -3,7 +3,7 @@
 
 enum { CALL_CYCLES = 55, GROUP_CYCLES = 9, ROW_CYCLES = 4, TILE_CYCLES = 8 };
 
-static const double code_bytes_per_cycle = 3.4;
+static const double code_bytes_per_cycle = 3;
 
 static double tile_cycles(const ScalarTraits *core, const Plane *plane, int64_t outputs)
 {
@@ -18,9 +18,9 @@ static double tile_cycles(const ScalarTraits *core, const Plane *plane, int64_t 
         double loads = 3 + 1.5 * (double)ceil_div(reach + width, 2);
         return finishing + (double)tap_groups(s) * (loads + (double)(outputs * ceil_div(width, 2)));
     }
-    return finishing + (double)plane->layer.taps *
-                           (core->load_cycles * (1 + 0.75 * (double)outputs) +
-                            core->mac_cycles * (double)outputs);
+    return finishing +
+           (double)plane->layer.taps * (core->load_cycles * (1 + 0.75 * (double)outputs) +
+                                        core->mac_cycles * (double)outputs);
 }
 
 double planar_cycles(const KernelPlan *p, const Plane *plane)

@@ -20,7 +20,8 @@ static inline ElemType channel_weight_type(const IntegerLayer *layer)
     return layer->weight_zeros ? TYPE_INT16 : TYPE_INT8;
 }
 
-/* Declares `weights`, and `scaling` with each filter's bias and multiplier. The kernel adds `offset` to its inputs. */
+/* Declares `weights`, and `scaling` with each filter's bias and multiplier. The kernel adds
+ * `offset` to its inputs. */
 void plan_channel_filters(KernelPlan *p, const IntegerLayer *layer, bool is_transposed, int offset);
 /* Whether each channel's outputs would land only on that channel's inputs. */
 bool keeps_channel_layout(const Node *n);

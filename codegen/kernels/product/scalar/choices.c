@@ -1,11 +1,12 @@
 /* Tries the ways to pack, unroll and stage a layer's filters, and keeps the fastest. */
-#include "kernels/product/scalar/tiling.h"
+#include "kernels/product/scalar/wide_strip.h"
 
 enum {
     MOST_PASS_SLOTS = 64,
     /* Stored links make weights half as large again. */
     LEAST_PIXELS_FOR_LINKS = 12,
     MOST_WEIGHTS_FOR_LINKS = 16 << 10,
+    LEAST_STAGING_ROOM = 2 << 10,
     MOST_STAGED_BYTES = 12 << 10,
     FARTHEST_OUTPUT = 4000, /* in bytes from a tile's first, for a store to reach it */
 };
@@ -16,10 +17,11 @@ typedef struct {
     double cycles;
 } Search;
 
-/* Staged filters take no more RAM than the layer's input and output do. */
+/* Staged filters take no more RAM than the layer's input and output do, unless those are tiny. */
 static bool may_stage(const KernelPlan *p, const Tiling *t)
 {
-    int64_t room = most_bytes(p->node->in[IN_DATA]) + most_bytes(p->node->out[0]);
+    int64_t room =
+        max64(most_bytes(p->node->in[IN_DATA]) + most_bytes(p->node->out[0]), LEAST_STAGING_ROOM);
 
     return p->goal == GOAL_SPEED && p->wait_states && !t->layer->has_nibbles &&
            4 * t->layer->groups * group_words(t) <= min64(room, MOST_STAGED_BYTES);
@@ -50,15 +52,17 @@ static void try_pairs(Search *s, Tiling t)
     }
 }
 
-/* Every pass has the same length, so slots of zeros may fill the last. */
-static void try_passes(Search *s, Tiling t)
+/* Every pass has the same length, so slots of zeros may fill the last. A dilated window in a strip
+ * takes a pass for each column. */
+static void try_passes(Search *s, Tiling t, int64_t needed)
 {
-    int64_t needed = t.layer->taps + t.sum_slots, step = t.stores_links ? 2 : 4;
+    int64_t step = t.stores_links ? 2 : 4;
+    bool has_gaps = t.source == FROM_WIDE_STRIP && t.sweep.columns.dilation > 1;
 
     for (t.pass_slots = step; t.pass_slots <= MOST_PASS_SLOTS; t.pass_slots += step) {
         t.passes = ceil_div(needed, t.pass_slots);
         t.slots = t.passes * t.pass_slots;
-        if (t.slots - needed <= step + needed / 32)
+        if (has_gaps ? t.pass_slots == column_slots(&t) : t.slots - needed <= step + needed / 32)
             try_staging(s, t);
     }
 }
@@ -76,11 +80,15 @@ static void try_chains(Search *s, Tiling t)
     t.head_slots = 0;
     t.pixels = min64(pixels, 2);
     t.filters = CHAIN_FILTERS * (2 / t.pixels);
-    try_passes(s, t);
+    try_passes(s, t, layer->taps + t.sum_slots);
+    if (pixels < LEAST_PIXELS_FOR_LINKS ||
+        layer->groups * round_up(layer->filters, CHAIN_FILTERS) * layer->taps >
+            MOST_WEIGHTS_FOR_LINKS)
+        return;
     t.stores_links = true;
-    if (s->plan->goal == GOAL_SPEED && pixels >= LEAST_PIXELS_FOR_LINKS &&
-        all_filters * layer->taps <= MOST_WEIGHTS_FOR_LINKS)
-        try_passes(s, t);
+    try_passes(s, t, layer->taps + t.sum_slots);
+    if (use_wide_strip(&t))
+        try_passes(s, t, t.slots);
 }
 
 Tiling fastest_tiling(const KernelPlan *p, const IntegerLayer *layer)

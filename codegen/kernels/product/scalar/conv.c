@@ -4,6 +4,7 @@
 #include "kernel/rounding.h"
 #include "kernels/product/nibbles/tiles.h"
 #include "kernels/product/scalar/gather.h"
+#include "kernels/product/scalar/wide_strip.h"
 
 static const char *describe_packing(Arena *arena, const Tiling *t)
 {
@@ -38,7 +39,8 @@ static bool plan_conv(KernelPlan *p)
         plan_scratch(p, TYPE_INT32, t->pixels * layer->filters, "sums");
     }
     if (layer->groups == 1)
-        overwrite_behind_windows(p, &layer->sweep, t->pixels, !t->reads_input);
+        overwrite_behind_windows(p, &layer->sweep, t->source == FROM_WIDE_STRIP ? 1 : t->pixels,
+                                 !t->reads_input);
     p->cycles = is_application_core(p->isa) ? p->cycles / 4 : tiling_cycles(p, t);
     p->code_bytes += p->goal == GOAL_FLASH ? 200 : 900;
     return true;
@@ -127,7 +129,7 @@ static void write_groups(Kernel *k, const Tiling *t)
 
     if (counts)
         text_line(&k->body, "int done = %s;", first);
-    if (t->pixels > 1)
+    if (t->pixels > 1 && t->source != FROM_WIDE_STRIP)
         text_line(&k->body, "int filled = 0;");
     text_add(&k->body, "\n");
     kernel_text(k, "first_filter", first);
@@ -136,9 +138,15 @@ static void write_groups(Kernel *k, const Tiling *t)
                              dim(layer->has_nibbles ? nibble_group_words(t) : group_words(t))));
     kernel_text(k, "out", counts ? "y + done" : "y");
     kernel_text(k, "cursor", counts ? "done" : "y");
-    gather_pixels(
-        k, t, pointer_code(k, "x", &groups, dim_times(layer->sweep.channel_step, layer->depth)));
-    write_last_pixels(k, t, counts ? "done" : "y");
+
+    const char *x =
+        pointer_code(k, "x", &groups, dim_times(layer->sweep.channel_step, layer->depth));
+    if (t->source == FROM_WIDE_STRIP) {
+        sweep_wide_strips(k, t, x);
+    } else {
+        gather_pixels(k, t, x);
+        write_last_pixels(k, t, counts ? "done" : "y");
+    }
     close_loops(k, &groups);
 }
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "kernels/product/scalar/wide_strip.h"
+
 /* From one of a pixel's slots to the next, or half the way from one pair to the next. */
 static int64_t slot_step(const Tiling *t)
 {
@@ -82,6 +84,10 @@ void plan_gathering(KernelPlan *p, const Tiling *t)
 {
     const Sweep *s = &t->sweep;
 
+    if (t->source == FROM_WIDE_STRIP) {
+        plan_scratch(p, TYPE_INT16, wide_strip_slots(t), "strip");
+        return;
+    }
     if (!t->reads_input)
         plan_scratch(p, TYPE_INT16, t->pixels * t->slots, "panel");
     if (t->source == FROM_STRIP)
@@ -94,9 +100,13 @@ void begin_gathering(Kernel *k, const Tiling *t)
 {
     set_gathering_variables(k, t);
     set_unrolling(k, t);
-    if (t->slots > t->layer->taps + t->sum_slots)
+
+    bool has_spare_slots = t->slots > t->layer->taps + t->sum_slots;
+    bool is_wide = t->source == FROM_WIDE_STRIP;
+    if (has_spare_slots && !is_wide)
         text_line(&k->body, "memset(panel, 0, %" PRId64 ");", 2 * t->pixels * t->slots);
-    if (t->source == FROM_STRIP && t->sweep.columns.is_padded)
+    if (((is_wide || t->source == FROM_STRIP) && t->sweep.columns.is_padded) ||
+        (is_wide && has_spare_slots))
         fill_buffer(k, "strip", input_zero_code(k, t->layer));
 }
 

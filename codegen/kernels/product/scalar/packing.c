@@ -1,5 +1,5 @@
 /* Filters, laid out as the multiplying functions read them. */
-#include "kernels/product/scalar/tiling.h"
+#include "kernels/product/scalar/wide_strip.h"
 
 int64_t filter_at(const Tiling *t, int64_t group, int64_t index)
 {
@@ -10,6 +10,10 @@ int slot_weight(const Tiling *t, int64_t filter, int64_t slot)
 {
     const IntegerLayer *layer = t->layer;
 
+    if (filter >= 0 && t->source == FROM_WIDE_STRIP) {
+        int64_t tap = tap_in_wide_strip(t, slot);
+        return tap < 0 ? 0 : layer->weights[filter * layer->taps + tap];
+    }
     if (filter < 0 || slot >= layer->taps + t->sum_slots)
         return 0;
     if (slot >= layer->taps)

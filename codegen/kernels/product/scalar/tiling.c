@@ -38,12 +38,17 @@ double window_cost(const Tiling *t)
     return t->source == FROM_STRIP ? strip_cost(&t->sweep, t->layer->depth) : patching_cost(t);
 }
 
+Sweep sweep_along_columns(Sweep s)
+{
+    bool has_one_axis = s.columns.size == 1 && !s.columns.is_padded && dim_is(s.columns.outputs, 1);
+
+    return has_one_axis ? transposed_sweep(s) : s;
+}
+
 static void consider_strip(Tiling *t, Goal goal)
 {
     enum { LARGEST_STRIP = 2048, LARGEST_THRIFTY_STRIP = 256 };
-    const SweepAxis *columns = &t->sweep.columns;
-    bool has_one_axis = columns->size == 1 && !columns->is_padded && dim_is(columns->outputs, 1);
-    Sweep s = has_one_axis ? transposed_sweep(t->sweep) : t->sweep;
+    Sweep s = sweep_along_columns(t->sweep);
     int64_t depth = t->layer->depth;
     int64_t most_bytes = goal == GOAL_SPEED ? LARGEST_STRIP : LARGEST_THRIFTY_STRIP;
 
@@ -173,11 +178,10 @@ Tiling plan_tiling(const ScalarTraits *core, const IntegerLayer *layer, Goal goa
 /* Counting as the window lies in its source. */
 static int64_t element_of_slot(const Tiling *t, int64_t slot)
 {
-    static const int evens_first[] = {0, 2, 1, 3};
     int64_t in_quads = t->quads * 4, rest = t->run - in_quads;
 
     if (slot < t->runs * in_quads)
-        return slot / in_quads * t->run + slot % in_quads / 4 * 4 + evens_first[slot % 4];
+        return slot / in_quads * t->run + widened_place(slot % in_quads);
     slot -= t->runs * in_quads;
     return slot / rest * t->run + in_quads + slot % rest;
 }

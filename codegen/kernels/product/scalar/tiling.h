@@ -16,9 +16,10 @@ enum { SHARED_SUM_LIMIT = 1 << 23 };
 
 /* Where a window is widened from. */
 typedef enum {
-    FROM_INPUT, /* or from a patch, if it reaches into the padding */
-    FROM_PATCH, /* a copy of the window, since its elements are not adjacent */
-    FROM_STRIP, /* a padded copy of all that a row of outputs reads, column after column */
+    FROM_INPUT,      /* or from a patch, if it reaches into the padding */
+    FROM_PATCH,      /* a copy of the window, since its elements are not adjacent */
+    FROM_STRIP,      /* a padded copy of all that a row of outputs reads, column after column */
+    FROM_WIDE_STRIP, /* nowhere: see wide_strip.h */
 } WindowSource;
 
 typedef struct {
@@ -49,6 +50,8 @@ Tiling plan_tiling(const ScalarTraits *core, const IntegerLayer *layer, Goal goa
 Tiling fastest_tiling(const KernelPlan *p, const IntegerLayer *layer);
 /* Shares the slots between the head and passes of this length. */
 void divide_in_pairs(Tiling *t, int64_t pass_slots, Goal goal);
+/* With a single axis, that becomes the columns. */
+Sweep sweep_along_columns(Sweep sweep);
 int64_t strip_elements(const Sweep *sweep, int64_t depth);
 /* Which element of a window the slot holds; `slot` must be below the layer's taps. */
 int64_t tap_of_slot(const Tiling *t, int64_t slot);
@@ -70,6 +73,20 @@ bool can_overlay_filters(const Tiling *t);
 bool can_chain_filters(const Tiling *t);
 /* The tile that starts with a group's filter `first`. Returns the end. */
 uint32_t *pack_chains(const Tiling *t, int64_t group, int64_t first, uint32_t *to);
+
+/* Widening four elements at a time puts the even ones first. That swap is its own inverse. */
+static inline int64_t widened_place(int64_t element)
+{
+    return element / 4 * 4 + element % 2 * 2 + element / 2 % 2;
+}
+
+/* The filters of a last chain that is too short to need all its sums, or 0. */
+static inline int64_t short_chain(const Tiling *t)
+{
+    int64_t rest = t->layer->filters % CHAIN_FILTERS;
+
+    return t->stores_links && rest < CHAIN_SUMS ? rest : 0;
+}
 
 /* The words that two slots of a tile's chains take. */
 static inline int64_t pair_words(const Tiling *t)
