@@ -154,7 +154,7 @@ void declare_state(const Emitter *e, Text *out)
     const Graph *g = main_graph(e);
 
     text_line(out,
-              "/* What one call leaves for the next. A call that fails does not change it. */");
+              "/* What one call leaves for the next. One that fails changes only spare room. */");
     text_line(out, "typedef struct {");
     for (int i = 0; i < g->counters.count; i++) {
         const Symbol *symbol = g->counters.items[i].symbol;

@@ -22,6 +22,7 @@ static int64_t common_hop(const Streamer *s)
 
     for (int i = 0; i < s->interface->inputs.count; i++)
         divisor = common_divisor(divisor, s->interface->inputs.items[i].hop);
+    ASSERT(s->m->context, divisor > 0);
     return divisor;
 }
 
@@ -43,6 +44,7 @@ static int64_t least_suitable_hop(Streamer *s)
     }
     scale_hops(s, given, longest);
     s->hops = hops;
+    ASSERT(s->m->context, parts > 0 && parts <= longest);
     return longest / parts;
 }
 
@@ -51,7 +53,7 @@ static void require_suitable_hop(Streamer *s)
     int64_t given = common_hop(s), least = least_suitable_hop(s);
     const Port *port = s->interface->inputs.items;
 
-    if (given % least == 0)
+    if (least < 2 || given % least == 0)
         return;
     while (!port->hop)
         port++;

@@ -8,7 +8,7 @@ import shutil
 import unittest
 
 import numpy as np
-from harness import ROUNDS, assert_close, generate, run_onnxc, run_ort
+from harness import ROUNDS, STRICT_CC, assert_close, generate, run_onnxc, run_ort
 from temporal_networks import TemporalNet
 from workspace import WorkspaceTest
 
@@ -74,6 +74,10 @@ class RandomStreamingTest(WorkspaceTest):
 
     def test_integers(self):
         self.sweep(100000, 40, is_quantized=True)
+
+    def test_strict_compilers_take_the_code(self):
+        self.sweep(400000, 4, False, ["--cc", STRICT_CC])
+        self.sweep(500000, 4, True, ["--cc", STRICT_CC])
 
     @unittest.skipUnless(shutil.which("qemu-system-arm"), "needs QEMU")
     def test_integers_on_boards(self):

@@ -4,7 +4,17 @@ import json
 import unittest
 
 import numpy as np
-from harness import assert_close, generate, make_model, run_onnxc, run_ort, write_case
+import onnx
+from harness import (
+    ROOT,
+    assert_close,
+    generate,
+    make_model,
+    run_onnxc,
+    run_ort,
+    run_reference,
+    write_case,
+)
 from nets import Net
 from workspace import WorkspaceTest
 
@@ -68,6 +78,18 @@ class StreamingTest(WorkspaceTest):
         model = model_of(net, [last, net.Gather(steps, -1)], x=["time", 1, 2], first=[1, 1, 3])
         feeds = {"x": self.floats(10, 1, 2), "first": self.floats(1, 1, 3)}
         self.assert_matches(model, feeds, ["--stream", "x:0=2"])
+
+    def test_a_quantised_recurrence_gives_the_same_bits(self):
+        net = Net()
+        y = net.GRU("x", net.weights(1, 24, 4), net.weights(1, 24, 8), hidden_size=8)
+        signals = self.floats(12, 20, 1, 4)
+        np.save(self.folder / "x.npy", signals)
+        name = self.save(model_of(net, [y], x=["time", 1, 4]))
+        self.onnxc("quantize", name, "--data", "x.npy", "-o", "q.onnx")
+        model, feeds = onnx.load(self.folder / "q.onnx"), {"x": signals[0]}
+        for stream in ["x:0=1", "x:0=4"]:
+            got = run_onnxc(model, feeds, ["--stream", stream])
+            np.testing.assert_array_equal(got, run_onnxc(model, feeds))
 
     def test_a_window_computes_each_frame_once(self):
         name = self.save(two_convolutions(length=100))
@@ -159,6 +181,29 @@ class StreamingTest(WorkspaceTest):
         y = net.ReduceMax(net.Sin(net.CumSum(net.DequantizeLinear("x", 0.1), 1)), [1])
         model = make_model(net.nodes, {"x": np.zeros((1, 100), "i1")}, [y], net.constants)
         self.assertIn("int8_t history_1[100]", generate(model, ["--stream", "x:1=1"], "model.h"))
+
+    def test_histories_of_narrow_types(self):
+        def delayed_sum(net, x):
+            padded = net.Pad(x, [0, 0, 300, 0, 0, 0])
+            return net.Add(x, net.Slice(padded, [0], [-300], [2]))
+
+        x = {"x": self.floats(1, 3, 400)}
+        for code in [onnx.TensorProto.INT4, onnx.TensorProto.FLOAT16]:
+            net = Net()
+            if code == onnx.TensorProto.INT4:
+                narrow = net.DequantizeLinear(net.QuantizeLinear("x", 0.5, output_dtype=code), 0.5)
+                y = delayed_sum(net, narrow)
+            else:
+                y = net.Cast(delayed_sum(net, net.Cast("x", to=code)), to=1)
+            model = make_model(net.nodes, x, [y], net.constants, shapes={"x": [1, 3, "time"]})
+            self.assert_matches(model, x, ["--stream", "x:2=1"], oracle=run_reference, atol=1e-3)
+
+    def test_the_sample_spots_its_words(self):
+        sample = ROOT / "samples/spotter"
+        (self.folder / "words.wav").symlink_to(sample / "words.wav")
+        self.onnxc(sample / "spotter.onnx", "-o", "spotter.c", "--stream", "pcm:1=160")
+        printed = self.build_and_run(sample / "main.c", "spotter.c", "-I.")
+        self.assertEqual(printed.split()[2::3], ["yes", "stop", "no", "go"])
 
     def test_bench_accounts_for_every_instruction(self):
         options = ["--stream", "x:2=1", "--board", "mps2-an386", "--json"]
