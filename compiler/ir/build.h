@@ -207,4 +207,14 @@ Dim call_result_size(Call *call, const char *name, int64_t most);
 /* The outputs are in the order that they were declared. */
 Value **finish_call(Call *call);
 
+/* Transforms of `length` points over frames of x[signals, samples, 1 or 2] (build/fourier.c). */
+typedef struct {
+    Value *x, *window;
+    Dim length, frames, step;
+    bool is_inverse, is_onesided;
+} Fourier;
+
+/* [signals, frames, points, 1 or 2]. twiddles[length, 2] are the powers of the root of unity. */
+Value *fourier(const Fourier *f, Value *twiddles);
+
 #endif

@@ -29,6 +29,7 @@ static const PassGroup groups[] = {
     {CLEAN_UP},
     {ONCE(RULE(cancel_float_detours))},
     {ONCE(RULE(recognise_rows))},
+    {ONCE(PASS(recognise_fourier))},
     {ONCE(RULE(one_hot_as_gather))},
     {ONCE(RULE(gather_as_view))},
     {ONCE(RULE(widen_scatters))},
@@ -62,6 +63,7 @@ static const PassGroup groups[] = {
     {ONCE(RULE(gather_before_decoding))},
     {ONCE(PASS(fold_small_weights))},
 
+    {ONCE(RULE(merge_concats))},
     {ONCE(RULE(cheapen))},
     {REPEAT(PASS(fuse_maps), PASS(remove_duplicates))},
     {ONCE(RULE(fuse_attention))},

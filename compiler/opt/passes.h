@@ -22,6 +22,8 @@ bool pass_store_weights(Graph *g);
 Value *rule_gather_before_decoding(Node *n);
 Value *rule_recognise_rows(Node *n);
 Value *rule_gather_as_view(Node *n);
+bool pass_recognise_fourier(Graph *g);
+Value *rule_merge_concats(Node *n);
 Value *rule_one_hot_as_gather(Node *n);
 Value *rule_widen_scatters(Node *n);
 Value *rule_sink_views(Node *n);

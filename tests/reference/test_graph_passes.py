@@ -266,3 +266,50 @@ class Slices(PassTest):
         n = Net()
         y = n.MatMul(n.input(9, 8), n.weights(8, 8))
         self.check(n, n.Slice(y, [1], [4], [0]), n.Slice(y, [2], [5], [0]), dense=1)
+
+
+def fourier_basis(length, sign=1):
+    """Windowed cosines and then sines, a filter to a row."""
+    spectra = np.fft.rfft(np.diag(np.hanning(length) + 0.1), axis=0)
+    return np.vstack([spectra.real, sign * spectra.imag]) / 8
+
+
+class WrittenOutTransforms(PassTest):
+    def test_products_and_convolutions(self):
+        n = Net(length=[300, 64])
+        basis = fourier_basis(64)
+        self.check(
+            n,
+            n.MatMul(n.input(2, 3, 64), basis.T),
+            n.MatMul(fourier_basis(48, -1), n.input(48, "length")),
+            n.Conv(n.input(2, 1, "length"), basis[:, None], strides=[24]),
+            n.Conv(n.input(1, 1, 99), basis[:, None], n.weights(66), strides=[7], pads=[30, 5]),
+            n.Conv(n.input(1, 1, 1, 99), basis[:, None, None], strides=[1, 16]),
+            fourier=5,
+        )
+
+    def test_lookalikes(self):
+        n = Net()
+        basis, tuned = fourier_basis(64), fourier_basis(64)
+        tuned[40, 30] += 1e-4
+        self.check(
+            n,
+            n.MatMul(n.input(3, 64), tuned.T),
+            n.Conv(n.input(1, 1, 200), basis[:, None], dilations=[2]),
+            n.Conv(n.input(1, 1, 70, 2), basis[:, None, :, None]),
+            n.Conv(n.input(1, 2, 70), basis[:, None], group=2),
+            fourier=0,
+        )
+
+    def test_phases_keep_the_product(self):
+        n = Net()
+        self.check(n, n.Atan(n.MatMul(n.input(3, 64), fourier_basis(64).T)), fourier=0)
+
+
+class GrowingConcats(PassTest):
+    def test_only_the_last_is_made(self):
+        n = Net()
+        y = n.input(4, 2)
+        for width in 3, 1, 2:
+            y = n.Concat(n.input(4, width), y, n.input(4, 1), axis=1)
+        self.check(n, n.Concat(y, n.input(2, 11), axis=0), concat=2)

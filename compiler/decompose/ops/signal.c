@@ -28,13 +28,6 @@ static Dim size_input(Op *op, int index, int64_t least)
     return dim_max(sizes.items[0], dim(least));
 }
 
-/* Transforms of `length` points over frames of x[signals, samples, 1 or 2]. */
-typedef struct {
-    Value *x, *window;
-    Dim length, frames, step;
-    bool is_inverse, is_onesided;
-} Fourier;
-
 /* [length, 2]: the powers of the transform's root of unity. */
 static Value *twiddles(Op *op, const Fourier *f)
 {
@@ -45,53 +38,15 @@ static Value *twiddles(Op *op, const Fourier *f)
     return stored_if_fixed(op, cast(concat(parts, 2, 1), f->x->type));
 }
 
-/* The passes need two arrays of complex points. A frame of the output is one, if it is as long. */
-static void give_work_space(Call *call, const Fourier *f, bool is_folded)
-{
-    int64_t count = dim_high(f->length) * (is_folded ? 1 : 2);
-    bool works_in_output = is_folded || !f->is_onesided;
-
-    call_int(call, "works_in_output", works_in_output);
-    call_scratch(call, "work", f->x->type, count);
-    if (!works_in_output)
-        call_scratch(call, "spare", f->x->type, count);
-}
-
-/* [signals, frames, points, 1 or 2] */
 static Value *fourier_transform(Op *op, const Fourier *f)
 {
     int64_t components = fixed_size(op, f->x->shape.dims[2], "the size of the last axis");
-    bool gives_half = f->is_onesided && !f->is_inverse;
-    bool takes_half = f->is_onesided && f->is_inverse;
-    Dim points = gives_half ? dim_plus(dim_div(f->length, dim(2)), 1) : f->length;
 
     if (components != 1 && components != 2)
         refuse(op, "its last axis has size %" PRId64 "\nhelp: use 1 if it is real, 2 if complex",
                components);
     require_at_most(op->m, dim(1), f->length, STATUS_BAD_DIMENSION, "a transform needs a point");
-
-    bool is_folded =
-        components == 1 && !f->is_inverse && is_fixed(f->length) && f->length.constant % 2 == 0;
-    Call call = new_call(op->m, "fourier");
-    call_input(&call, "x", f->x);
-    call_input(&call, "window", f->window);
-    call_input(&call, "twiddles", twiddles(op, f));
-    call_size(&call, "signals", f->x->shape.dims[0]);
-    call_size(&call, "samples", f->x->shape.dims[1]);
-    call_size(&call, "frames", f->frames);
-    call_size(&call, "step", f->step);
-    call_size(&call, "length", f->length);
-    call_size(&call, "points", points);
-    call_int(&call, "components", components);
-    call_int(&call, "is_inverse", f->is_inverse);
-    call_int(&call, "takes_half", takes_half);
-    call_int(&call, "is_folded", is_folded);
-    call_int(&call, "has_fixed_length", is_fixed(f->length));
-    call_int(&call, "is_float32", f->x->type == TYPE_FLOAT32);
-    give_work_space(&call, f, is_folded);
-    call_output(&call, "y", f->x->type,
-                SHAPE(f->x->shape.dims[0], f->frames, points, dim(takes_half ? 1 : 2)));
-    return *finish_call(&call);
+    return fourier(f, twiddles(op, f));
 }
 
 static void decompose_dft(Op *op)
