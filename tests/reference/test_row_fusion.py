@@ -186,6 +186,17 @@ class WhatChainsPassThrough(ModelTest):
                 n = Net()
                 self.check(n, ending(n, widened(n)), 8000)
 
+    def test_totals_that_span_several_rows(self):
+        n = Net()
+        x = n.Reshape(n.Tanh(n.MatMul(n.input(400, 2), n.weights(2, 16))), np.int64([100, 64]))
+        self.check(n, n.ReduceMean(x, np.int64([0])), 1000)
+
+    def test_squares_are_summed_as_they_are_made(self):
+        n = Net()
+        x, axis = n.input(400, 16), np.int64([0])
+        squares, mean = n.Mul(x, x), n.ReduceMean(x, axis)
+        self.check(n, n.Sub(n.ReduceMean(squares, axis), n.Mul(mean, mean)), 1000)
+
     def test_an_integer_average_keeps_its_bits(self):
         for scale in 1 / 32, 1 / 100:
             n = Net()

@@ -86,21 +86,24 @@ static void pad_row(Kernel *k, int index)
     text_line(&k->body, "    rows%d[i] = %s;", index, literal(k->arena, row->type, stage->padding));
 }
 
+/* Where a row is shorter than the totals, rows take turns at their parts. */
 static void total_row(Kernel *k, int index)
 {
     const Totals *t = k->node->fusion->totals;
-    int64_t channels = most_elements(k->node->out[0]->shape);
-    const char *term = format(k->arena, "rows%d[i]", index);
+    int64_t size = most_elements(row_of(k->node, index)->shape);
+    int64_t channels = most_elements(k->node->out[0]->shape), parts = ceil_div(channels, size);
+    const char *term = format(k->arena, "rows%d[i]", index), *place = "totals[c]";
 
     if (t->average && t->average->zero)
         term = format(k->arena, "(%s%s)", term, plus_number(k, -t->average->zero));
-    text_open(&k->body, "for (int c = 0; c < %" PRId64 "; c++)", channels);
+    if (parts > 1)
+        place = format(k->arena, "totals[row %% %" PRId64 " * %" PRId64 " + c]", parts, size);
+    text_open(&k->body, "for (int c = 0; c < %" PRId64 "; c++)", channels / parts);
     text_line(&k->body, "%s total = %s;", c_type(t->type), identity_code(k, t->op, t->type));
-    text_line(&k->body, "for (int i = c; i < %" PRId64 "; i += %" PRId64 ")",
-              most_elements(row_of(k->node, index)->shape), channels);
+    text_line(&k->body, "for (int i = c; i < %" PRId64 "; i += %" PRId64 ")", size, channels);
     text_line(&k->body, "    total = %s;", scalar_code(k, t->op, t->type, "total", term));
-    text_line(&k->body, "totals[c] = row ? %s : total;",
-              scalar_code(k, t->op, t->type, "totals[c]", "total"));
+    text_line(&k->body, "%s = row < %" PRId64 " ? total : %s;", place, parts,
+              scalar_code(k, t->op, t->type, place, "total"));
     text_close(&k->body);
 }
 

@@ -115,7 +115,8 @@ static void size_buffers(Chain *chain)
     }
 }
 
-/* Each row must hold whole sets of channels. Sums run along a row, and then over the rows. */
+/* A row must hold whole sets of channels, or a set whole rows. Sums run along a row, and then over
+ * the rows. */
 static bool can_total(const Chain *chain)
 {
     const Node *n = chain->totals;
@@ -128,7 +129,7 @@ static bool can_total(const Chain *chain)
     if (x != last && !(is_alias(x) && x->node->in[0] == last &&
                        most_elements(x->shape) == most_elements(last->shape)))
         return false;
-    return row_elements(last) % channels == 0 &&
+    return (row_elements(last) % channels == 0 || channels % row_elements(last) == 0) &&
            max64(row_count(last), row_elements(last) / channels) <= LONGEST_PLAIN_SUM;
 }
 

@@ -159,9 +159,43 @@ static Value *replace_with_fusion(Node *n, void *data)
                : NULL;
 }
 
+static bool reads(const Node *n, const Value *v)
+{
+    for (int k = 0; k < n->in_count; k++)
+        if (n->in[k] == v)
+            return true;
+    return false;
+}
+
+/* A chain's nodes must be neighbours, and a variance has its mean between the squares and their
+ * sum. Making the squares later costs nothing, if their operands live as long anyway. */
+static void delay_until_totalled(Graph *g, const Lifetimes *lifetimes)
+{
+    Node **nodes = g->nodes.items;
+
+    for (int i = g->nodes.count - 1; i >= 0; i--) {
+        Node *n = nodes[i];
+        int last = n->prim == PRIM_MAP ? lifetime_of(lifetimes, n->out[0]).last : 0;
+        bool delays = last > i && last < g->nodes.count && takes_totals(nodes[last]);
+
+        for (int k = 0; delays && k < n->in_count; k++) {
+            Lifetime operand = lifetime_of(lifetimes, storage_of(n->in[k]));
+            delays = !operand.bytes || operand.last >= last;
+        }
+        for (int at = i; delays && at + 1 < last && !reads(nodes[at + 1], n->out[0]); at++) {
+            nodes[at] = nodes[at + 1];
+            nodes[at + 1] = n;
+        }
+    }
+}
+
 void fuse_rows(Graph *g, bool io_in_arena, int64_t room, MeasureKernel measure, const void *data)
 {
     Arena *arena = g->module->arena;
+    Lifetimes scheduled = find_lifetimes(g, io_in_arena);
+
+    delay_until_totalled(g, &scheduled);
+
     Chooser c = {find_lifetimes(g, io_in_arena),
                  .candidates = NEW_ARRAY(arena, Candidate, g->nodes.count)};
 
