@@ -206,6 +206,12 @@ void call_text(Call *call, const char *name, const char *text);
 Dim call_result_size(Call *call, const char *name, int64_t most);
 /* The outputs are in the order that they were declared. */
 Value **finish_call(Call *call);
+/* Whether n calls that template. */
+bool is_routine(const Node *n, const char *name);
+/* It must have one of that name. */
+Argument *find_argument(const Routine *routine, const char *name);
+/* With arguments of its own, to change. */
+Routine *copy_routine(Arena *arena, const Routine *routine);
 
 /* Transforms of `length` points over frames of x[signals, samples, 1 or 2] (build/fourier.c). */
 typedef struct {

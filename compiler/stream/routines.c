@@ -1,18 +1,6 @@
 #include "stream/routines.h"
 
-static bool is_routine(const Node *n, const char *name)
-{
-    return !n->routine->is_custom && streq(n->routine->name, name);
-}
-
-static Argument *find_argument(const Routine *routine, const char *name)
-{
-    Argument *argument = routine->arguments.items;
-
-    while (!streq(argument->name, name))
-        argument++;
-    return argument;
-}
+#include "ir/build.h"
 
 int routine_operand_axis(const Node *n, int k, int axis)
 {
@@ -33,12 +21,9 @@ bool routine_reach(const Node *n, int axis, Reach *reach)
 
 const Routine *resize_routine(const Node *n, const Node *resized, int axis)
 {
-    Arena *arena = n->graph->module->arena;
-    Routine *routine = arena_copy(arena, n->routine, 1, sizeof *routine);
+    Routine *routine = copy_routine(n->graph->module->arena, n->routine);
     Shape x = resized->in[0]->shape, y = resized->out[0]->shape;
 
-    routine->arguments.items = arena_copy(arena, routine->arguments.items,
-                                          (size_t)routine->arguments.count, sizeof(Argument));
     if (is_routine(n, "fourier")) {
         find_argument(routine, axis ? "samples" : "signals")->size = x.dims[axis];
         find_argument(routine, "frames")->size = y.dims[1];

@@ -1,6 +1,8 @@
 /* Kernels that make or move elements. */
 #include "kernel/writer.h"
 
+enum { SHORTEST_MEMCPY_BYTES = 32 };
+
 static bool plan_source(KernelPlan *p)
 {
     plan_result(p);
@@ -37,7 +39,6 @@ static const char *pointer_at(const Kernel *k, const Loops *loops, const Operand
 /* Copies `shape` elements, each operand through its own strides. */
 static void copy_elements(Kernel *k, Shape shape, Operand from, Operand to)
 {
-    enum { SHORTEST_MEMCPY_BYTES = 32 };
     Operand both[] = {from, to};
 
     merge_axes(&shape, both, 2);
@@ -204,6 +205,10 @@ static void write_scatter(Kernel *k)
     kernel_size(
         k, "bytes",
         dim_ceil_div(dim_times(element_count(n->in[0]->shape), type_bits(n->in[0]->type)), dim(8)));
+    kernel_int(k, "copies_rows",
+               n->combine.op == S_INPUT && !is_packed(n->in[0]->type) &&
+                   type_bytes(n->in[0]->type, dim_low(n->in[0]->shape.dims[1])) >=
+                       SHORTEST_MEMCPY_BYTES);
     kernel_callback(k, "update", call_update, k);
     kernel_render(k, "kernels/plain/scatter.c.in");
 }

@@ -58,8 +58,8 @@ static double line_cycles(const Isa *isa, const Sparse *s)
 {
     if (is_application_core(isa))
         return 2.0 * s->places.count + 8.0 * (double)s->filters + 0.5 * (double)s->depth;
-    return (7.0 + isa->soft_float_cycles) * s->places.count + 12.0 * (double)s->filters +
-           5.0 * (double)s->depth;
+    return (12 + soft_product_cycles(isa)) * s->places.count + 18.0 * (double)s->filters +
+           6.0 * (double)s->depth;
 }
 
 static bool plan_sparse(KernelPlan *p)

@@ -76,3 +76,26 @@ Value **finish_call(Call *call)
         add_output(n, call->outputs.items[i].type, call->outputs.items[i].shape);
     return n->out;
 }
+
+bool is_routine(const Node *n, const char *name)
+{
+    return n->prim == PRIM_CALL && !n->routine->is_custom && streq(n->routine->name, name);
+}
+
+Argument *find_argument(const Routine *routine, const char *name)
+{
+    Argument *argument = routine->arguments.items;
+
+    while (!streq(argument->name, name))
+        argument++;
+    return argument;
+}
+
+Routine *copy_routine(Arena *arena, const Routine *routine)
+{
+    Routine *copy = arena_copy(arena, routine, 1, sizeof *routine);
+
+    copy->arguments.items = arena_copy(arena, routine->arguments.items,
+                                       (size_t)routine->arguments.count, sizeof(Argument));
+    return copy;
+}

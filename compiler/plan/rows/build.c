@@ -71,14 +71,9 @@ static const Window *one_row_window(Module *m, const Window *window)
 
 static const Routine *one_row_transform(Module *m, const Routine *whole, int axis)
 {
-    Routine *copy = arena_copy(m->arena, whole, 1, sizeof *whole);
-    Argument *arguments = arena_copy(m->arena, whole->arguments.items,
-                                     (size_t)whole->arguments.count, sizeof *arguments);
+    Routine *copy = copy_routine(m->arena, whole);
 
-    for (int i = 0; i < whole->arguments.count; i++)
-        if (streq(arguments[i].name, axis ? "frames" : "signals"))
-            arguments[i].size = dim(1);
-    copy->arguments.items = arguments;
+    find_argument(copy, axis ? "frames" : "signals")->size = dim(1);
     return copy;
 }
 

@@ -1,5 +1,6 @@
 #include "plan/rows/locality.h"
 
+#include "ir/build.h"
 #include "ir/known.h"
 #include "ir/window.h"
 
@@ -46,25 +47,12 @@ bool is_read_by_rows(const Node *n, int operand)
            n->prim == PRIM_CONCAT;
 }
 
-static bool is_fourier(const Node *n)
-{
-    return n->prim == PRIM_CALL && !n->routine->is_custom && streq(n->routine->name, "fourier");
-}
-
-static int64_t size_argument(const Node *n, const char *name)
-{
-    const Argument *argument = n->routine->arguments.items;
-
-    while (!streq(argument->name, name))
-        argument++;
-    return argument->size.constant;
-}
-
 /* The rows of a transform are its signals, or the frames of its only signal. */
 Reach reach_of(const Node *n, int operand)
 {
-    if (!operand && is_fourier(n) && row_axis(n->out[0]) == 1)
-        return (Reach){.stride = size_argument(n, "step"), .extent = size_argument(n, "length")};
+    if (!operand && is_routine(n, "fourier") && row_axis(n->out[0]) == 1)
+        return (Reach){.stride = find_argument(n->routine, "step")->size.constant,
+                       .extent = find_argument(n->routine, "length")->size.constant};
     if (operand || !window_of(n))
         return (Reach){.stride = 1, .extent = 1};
 
@@ -99,7 +87,7 @@ static bool is_local_to_rows(const Node *n, int axis)
     case PRIM_CONCAT:
         return n->axis > axis;
     default:
-        return is_fourier(n) && axis < 2 && !depends_on_run_time(n);
+        return is_routine(n, "fourier") && axis < 2 && !depends_on_run_time(n);
     }
 }
 
