@@ -14,6 +14,7 @@ static const struct {
     [STATUS_BAD_VALUE] = {"ERROR_VALUE", "an input has a value that an operator does not allow"},
     [STATUS_BAD_WEIGHTS] = {"ERROR_WEIGHTS", "the weights file is not set, or is not this model's"},
     [STATUS_CUSTOM_FAILED] = {"ERROR_CUSTOM", "a custom operator's function failed"},
+    [STATUS_CANCELLED] = {"ERROR_CANCELLED", "the poll function cancelled the run"},
 };
 
 const char *status_macro(const Unit *u, Status status)

@@ -23,7 +23,7 @@ typedef struct {
     const char *name;
     Text comment;
     const char *definition; /* from its parameter list on */
-    bool can_fail;
+    const char *result;
     int calls;
 } CFunction;
 

@@ -18,6 +18,11 @@ static bool may_alias(const KernelPlan *p, const Parameter *a)
     return p->overwrites && (a->may_be_overwritten || a->kind == PARAMETER_WRITTEN);
 }
 
+static const char *result_of(const KernelPlan *p)
+{
+    return p->can_fail ? "int" : p->is_long ? "OX_LONG_RESULT" : "void";
+}
+
 static const char *kernel_definition(const KernelPlan *p, const char *body)
 {
     Strings parameters = {0};
@@ -34,21 +39,22 @@ static const char *kernel_definition(const KernelPlan *p, const char *body)
     }
 
     /* The name is chosen later, so the list is laid out after one of its likely length. */
-    const char *opening =
-        format(p->arena, "OX_KERNEL %s %s_1(", p->can_fail ? "int" : "void", p->name);
+    const char *opening = format(p->arena, "OX_KERNEL %s %s_1(", result_of(p), p->name);
     write_list(&text, opening, &parameters, parameters.count ? ")" : "void)");
-    text_printf(&text, "{\n%s%s}\n", body, p->can_fail ? "    return 0;\n" : "");
+    text_printf(&text, "{\n%s%s%s}\n", p->is_long ? "    OX_LONG_START;\n" : "", body,
+                p->can_fail  ? "    return 0;\n"
+                : p->is_long ? "    OX_LONG_END;\n"
+                             : "");
     return text.data + strlen(opening) - 1;
 }
 
-CFunction *add_function(Unit *u, const char *stem, const char *definition, bool can_fail)
+CFunction *add_function(Unit *u, const char *stem, const char *definition, const char *result)
 {
     CFunction *function = table_get(&u->functions_by_text, definition);
 
     if (!function) {
         function = NEW(u->arena, CFunction);
-        *function =
-            (CFunction){numbered_name(u, stem), new_text(u->arena), definition, can_fail, 0};
+        *function = (CFunction){numbered_name(u, stem), new_text(u->arena), definition, result, 0};
         table_set(u->arena, &u->functions_by_text, definition, function);
         list_add(u->arena, &u->functions, function);
     }
@@ -106,7 +112,7 @@ static const char *argument_code(const Caller *c, const Parameter *a)
                : format(u->arena, "%s + %s", pointer, dim_code(u->arena, offset, u->symbol_code));
 }
 
-/* OX_LAYER is where a profiler hooks in. */
+/* OX_LAYER is where a profiler and a watchdog hook in. */
 void call_kernel(const Caller *c, int step, Text *out)
 {
     const KernelPlan *p = c->plan->kernels[step];
@@ -126,15 +132,15 @@ void call_kernel(const Caller *c, int step, Text *out)
         return;
     }
 
-    CFunction *function = add_function(u, p->name, kernel_definition(p, body), p->can_fail);
+    CFunction *function = add_function(u, p->name, kernel_definition(p, body), result_of(p));
     describe_layer(function, p->node);
     if (p->reads_sizes)
         list_add(u->arena, &arguments, "sizes");
     for (int i = 0; i < p->parameters.count; i++)
         list_add(u->arena, &arguments, argument_code(c, &p->parameters.items[i]));
     write_list(out,
-               format(u->arena, "OX_LAYER(%d, %s%s(", p->layer, p->can_fail ? "status = " : "",
-                      function->name),
+               format(u->arena, "OX_%sLAYER(%d, %s%s(", p->is_long && !p->can_fail ? "LONG_" : "",
+                      p->layer, p->can_fail ? "status = " : "", function->name),
                &arguments, "));");
     if (p->can_fail) {
         text_line(out, "if (status)");

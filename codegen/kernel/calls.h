@@ -15,7 +15,8 @@ void call_kernel(const Caller *caller, int step, Text *out);
 const char *graph_statements(const Caller *caller);
 /* Whether any kernel of the graph takes this input or output. */
 bool is_passed(const GraphPlan *plan, const Value *port);
+
 /* Adds a function, unless one with the same definition exists. */
-CFunction *add_function(Unit *u, const char *stem, const char *definition, bool can_fail);
+CFunction *add_function(Unit *u, const char *stem, const char *definition, const char *result);
 
 #endif

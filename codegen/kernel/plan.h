@@ -13,6 +13,8 @@
 /* Flash with wait states is taken to be like an STM32L4's, whose caches are among the smallest. */
 enum { FLASH_READ_BYTES = 8, CODE_CACHE_BYTES = 1024, DATA_CACHE_BYTES = 256 };
 
+enum { MOST_MACS_BETWEEN_POLLS = 200000 };
+
 typedef struct KernelPlan KernelPlan;
 typedef struct GraphPlan GraphPlan;
 
@@ -76,6 +78,7 @@ struct KernelPlan {
     bool can_fail, reads_sizes;
     bool is_inline, is_empty; /* its statements are too few for a function, or there are none */
     bool is_tuned;
+    bool is_long; /* so it must poll within itself, through write_poll or its bodies */
     LIST(Parameter) parameters;
     int first_extra;      /* the parameter that is the epilogue's first operand */
     Values left_in_place; /* operands that their producers write straight into the output */

@@ -126,6 +126,17 @@ void write_parallel(const Kernel *k, Text *out, const char *loops)
         text_line(out, "OX_PARALLEL(%d, %s)", k->plan->threads, loops);
 }
 
+/* A thread of OpenMP's can't return. */
+void write_poll(const Kernel *k, Text *out, int64_t outputs)
+{
+    if (!k->plan->is_long || k->plan->threads > 1)
+        return;
+
+    int64_t macs = ceil_div(node_macs(k->node), most_elements(k->node->out[0]->shape));
+    text_line(out, "OX_POLL(%" PRId64 ");",
+              min64(macs * min64(outputs, INT32_MAX), MOST_MACS_BETWEEN_POLLS));
+}
+
 static void quote_instruction(Text *out, const char *line)
 {
     const char *comment = strchr(line, '@');
@@ -177,6 +188,13 @@ static void call_parallel(void *k, Text *out, const char *const *arguments)
     write_parallel(k, out, arguments[0]);
 }
 
+static void call_poll(void *k, Text *out, const char *const *arguments)
+{
+    int64_t outputs;
+
+    write_poll(k, out, read_integer(arguments[0], &outputs) ? outputs : INT32_MAX);
+}
+
 static void call_include(void *k, Text *out, const char *const *arguments)
 {
     kernel_render_into(k, arguments[0], out);
@@ -217,6 +235,7 @@ const char *kernel_body(Unit *u, const KernelPlan *plan)
     kernel_callback(&k, "store", call_store, &k);
     kernel_callback(&k, "store_vector", call_store_vector, &k);
     kernel_callback(&k, "parallel", call_parallel, &k);
+    kernel_callback(&k, "poll", call_poll, &k);
     kernel_callback(&k, "include", call_include, &k);
     kernel_callback(&k, "unroll", call_unroll, &k);
     kernel_callback(&k, "assembly", call_assembly, &k);

@@ -6,6 +6,7 @@
  *     %call store(index, value[, channel])                   as store_result
  *     %call store_vector(index, value[, channel[, count]])   as store_vector_result
  *     %call parallel(loops)                                  as write_parallel
+ *     %call poll(outputs)                                    as write_poll
  *     %call unroll(turns, most)                              as unroll_loop
  *     %call include(path)                                    as kernel_render_into
  *     %with assembly ... %end                                as write_assembly
@@ -62,6 +63,8 @@ void store_element(const Kernel *k, Text *out, const Operand *operand, const cha
                    const char *value);
 /* Shares the next loops, which are nested, among the plan's threads. */
 void write_parallel(const Kernel *k, Text *out, const char *loops);
+/* Lets a watchdog in, if the kernel is long, before this many outputs are computed. */
+void write_poll(const Kernel *k, Text *out, int64_t outputs);
 /* Bare assembly, as one __asm__ statement for each paragraph. What follows an @ is a comment. */
 void write_assembly(Text *out, const char *assembly);
 

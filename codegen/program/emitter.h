@@ -62,8 +62,8 @@ void render_part(const Emitter *e, Templater *t, const char *name, Text *out);
 void list_layers(Emitter *e);
 /* Whether any layer reads, computes or writes this type. */
 bool has_layer_of(const Program *program, ElemType type);
-void define_profiling_hooks(const Emitter *e, Text *out);
-void declare_profiling_hooks(const Emitter *e, Text *out);
+void define_hooks(const Emitter *e, Text *out);
+void declare_hooks(const Emitter *e, Text *out);
 
 /* state.c */
 /* Pairs the states' ports, and names their fields. */

@@ -1,4 +1,4 @@
-/* The layers: their numbers and constants, and the hooks that a profiler defines. */
+/* The layers: their numbers and constants, and the hooks that the user may define. */
 #include "program/emitter.h"
 
 static void name_constants(Emitter *e, KernelPlan *p)
@@ -78,21 +78,21 @@ const char *profile_macro(const Program *program)
     return format(program->emitter->arena, "%s_PROFILE", program->emitter->unit->macro_prefix);
 }
 
-void define_profiling_hooks(const Emitter *e, Text *out)
+void define_hooks(const Emitter *e, Text *out)
 {
     const Layers *layers = &e->program->layers;
-    const char *prefix = e->program->settings.prefix;
+    Templater t = {.context = e->module->context};
+    bool has_long_layers = false;
 
-    if (!layers->count)
-        return;
-    text_line(out, "#ifdef %s", profile_macro(e->program));
-    text_line(out,
-              "#define OX_LAYER(number, call) (%s_layer_begin(number), call, %s_layer_end(number))",
-              prefix, prefix);
-    text_line(out, "#else\n#define OX_LAYER(number, call) call\n#endif\n");
+    for (int i = 0; i < layers->count; i++)
+        has_long_layers |= layers->items[i].plan->is_long;
+    set_int_variable(&t, "has_long_layers", has_long_layers);
+    set_int_variable(&t, "MOST_MACS", MOST_MACS_BETWEEN_POLLS);
+    if (layers->count)
+        render_part(e, &t, "hooks.c.in", out);
 }
 
-void declare_profiling_hooks(const Emitter *e, Text *out)
+void declare_hooks(const Emitter *e, Text *out)
 {
     const Program *p = e->program;
 
@@ -103,4 +103,10 @@ void declare_profiling_hooks(const Emitter *e, Text *out)
     text_line(out, "#define %s_LAYERS %d", e->unit->macro_prefix, p->layers.count);
     text_line(out, "void %s_layer_begin(int layer);\nvoid %s_layer_end(int layer);",
               p->settings.prefix, p->settings.prefix);
+    text_line(
+        out,
+        "\n/* To feed a watchdog, compile with -D%s_POLL and define this. It is called before "
+        "each\n"
+        " * layer and within long ones. Any result but 0 cancels the run. */\nint %s_poll(void);",
+        e->unit->macro_prefix, p->settings.prefix);
 }

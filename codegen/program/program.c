@@ -7,8 +7,8 @@
 /* A port with one of these names would clash with a parameter, a function or a macro. */
 static void reserve_names(Emitter *e)
 {
-    static const char *const suffixes[] = {"run_in", "reset",       "state",    "string",
-                                           "dims",   "layer_begin", "layer_end"};
+    static const char *const suffixes[] = {"run_in", "reset",       "state",     "string",
+                                           "dims",   "layer_begin", "layer_end", "poll"};
 
     /* A port of one of these names would define the header's own NAME_BYTES again. */
     unique_name(e->unit, "arena");

@@ -32,7 +32,7 @@ static const char *code_text(Emitter *e)
         const CFunction *f = e->unit->functions.items[i];
         if (f->comment.length)
             text_line(&out, "/* %s */", f->comment.data);
-        text_line(&out, "OX_KERNEL %s %s%s", f->can_fail ? "int" : "void", f->name, f->definition);
+        text_line(&out, "OX_KERNEL %s %s%s", f->result, f->name, f->definition);
     }
     define_entry_points(e, calls, &out);
     return out.data;
@@ -50,7 +50,8 @@ static void write_build_checks(const Emitter *e, Text *out)
 
 static const char *preamble_text(const Emitter *e)
 {
-    const char *runtime = runtime_text(e, format(e->arena, "%s %s", weights_needs(e), e->code));
+    const char *runtime =
+        runtime_text(e, format(e->arena, "OX_MAYBE_UNUSED %s %s", weights_needs(e), e->code));
     Text out = new_text(e->arena);
 
     text_line(&out, "%s#ifndef " NO_INCLUDES_MACRO "\n#include \"%s\"\n", banner(e),
@@ -62,7 +63,7 @@ static const char *preamble_text(const Emitter *e)
         "#include <float.h>\n#include <limits.h>\n#include <stddef.h>\n#include <string.h>\n");
     write_build_checks(e, &out);
     text_line(&out, "#endif\n");
-    define_profiling_hooks(e, &out);
+    define_hooks(e, &out);
     define_string_type(e, &out);
     if (uses_sizes(e)) {
         text_line(&out, "/* Sizes that are settled at run time */\ntypedef struct {");

@@ -14,6 +14,7 @@ typedef enum {
     STATUS_BAD_VALUE,
     STATUS_BAD_WEIGHTS,
     STATUS_CUSTOM_FAILED,
+    STATUS_CANCELLED,
     STATUS_COUNT,
 } Status;
 

@@ -64,6 +64,7 @@ static KernelPlan blank_plan(MemoryPlan *memory, const Isa *isa, Goal goal, cons
         .cycles = fmax(node_work(n), n->out_count ? (double)most_elements(n->out[0]->shape) : 1) *
                   plain_step_cycles(isa, n),
         .code_bytes = 40 + 12 * steps + (window_of(n) ? 160 : 0),
+        .is_long = n->bodies[0] || node_macs(n) > MOST_MACS_BETWEEN_POLLS,
         .reads_sizes = may_read_sizes(n)};
 }
 

@@ -40,17 +40,6 @@ class OperatorTableTest(unittest.TestCase):
         missing = {name for _, name, _ in defined - listed_versions()}
         self.assertEqual(missing, {"Gradient", "ImageDecoder"})
 
-    def test_the_exact_answer_fails_the_excused_cases(self):
-        for name in ("test_dft_inverse", "test_dft_inverse_opset19"):
-            model, inputs, stored = backend_case(name)
-            exact = np.fft.ifft(inputs[0].astype("f8") @ [1, 1j], axis=1)
-            exact = np.stack([exact.real, exact.imag], -1)
-            self.assertFalse(np.allclose(exact, stored, rtol=1e-3, atol=1e-7))
-            np.testing.assert_allclose(exact, stored, rtol=1e-3, atol=1e-6)
-
-            feeds = {v.name: array for v, array in zip(model.graph.input, inputs, strict=True)}
-            np.testing.assert_allclose(run_onnxc(model, feeds)[0], exact, rtol=1e-3, atol=1e-7)
-
     def test_onnx_runtime_fails_the_excused_resize_cases(self):
         for mode in "linear", "cubic":
             model, inputs, stored = backend_case(

@@ -11,7 +11,7 @@ import unittest
 import numpy as np
 from harness import ROOT, ROUNDS, run_onnxc
 from machines import Host
-from nets import Net, check_compiled, check_on_helium, check_run, host_builds
+from nets import Net, check_compiled, check_on_helium, host_builds
 
 TINY = float(np.finfo("f4").tiny)
 EDGES = [0, 1e-45, TINY, 0.7, 0.875, 1, 4, 9, 11, 87.3, 88, 88.72283, 88.72284, 103.9, 104, 105]

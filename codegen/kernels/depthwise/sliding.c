@@ -189,6 +189,8 @@ static void write_lines(Kernel *k)
 
     const char *oy = dim_is(s->images, 1) ? s->line : remainder_of(k, s->line, s->down.outputs);
     text_line(&k->body, "int top = %s;", window_start(k, &s->down, oy));
+    write_poll(k, &k->body,
+               dim_high(dim_mul(s->across.outputs, dim_at(k->node->out[0]->shape, -1))));
     if (can_unroll(s))
         write_unrolled_strips(s);
     else

@@ -128,6 +128,7 @@ static void write_matmul(Kernel *k)
 
     Loops loops = open_loops(k, shape, "i"), for_a = loops, for_b = loops;
     const char *column = loops.index[last] ? loops.index[last] : "0";
+    write_poll(k, &k->body, 1);
     for_a.index[last] = for_b.index[last - 1] = "k";
     Dim depth = dim_at(n->in[IN_DATA]->shape, -1);
     const Total *sum = kernel_total(k, S_ADD, type, dim_high(depth));

@@ -71,10 +71,12 @@ static void call_body(Kernel *k, int index, const char *stem, const char **input
     const char *definition =
         format(k->arena, "(%s)\n{\n%s%s%s}\n", parameters.length ? parameters.data : "void",
                body->calls_failing ? "    int status;\n\n" : "", graph_statements(&caller),
-               body->can_fail ? "    return 0;\n" : "");
-    const char *name = add_function(k->unit, stem, definition, body->can_fail)->name;
-    write_list(&k->body, format(k->arena, "%s%s(", body->can_fail ? "int status = " : "", name),
-               &arguments, ");");
+               body->can_fail ? "    return 0;\n" : "    OX_LONG_END;\n");
+    const char *name =
+        add_function(k->unit, stem, definition, body->can_fail ? "int" : "OX_LONG_RESULT")->name;
+    write_list(&k->body,
+               format(k->arena, "%s%s(", body->can_fail ? "int status = " : "OX_LONG_CALL(", name),
+               &arguments, body->can_fail ? ");" : "));");
     if (body->can_fail) {
         text_line(&k->body, "if (status)");
         text_line(&k->body, "    return status;");

@@ -75,6 +75,8 @@ static void write_conv(Kernel *k)
     const Total *sum = kernel_total(k, S_ADD, result_type(n), window_size(n->conv.window) * depth);
     start_total(sum, &k->body, "sum", bias ? format(k->arena, "bias[%s]", filter) : NULL);
 
+    write_poll(k, &k->body, 1);
+
     const char *is_inside = open_window(k, n->conv.window, &x, &output, &window);
     window.taps.index[0] = filter;
     window.taps.index[last] = window.positions.index[last] = "c";

@@ -41,7 +41,10 @@ static void write_panels(Nest *nest, void (*write_rows)(Nest *, const Span *), c
 
 static void write_one_tile(Nest *nest, const Span *band)
 {
+    Kernel *k = nest->tile.sums.kernel;
+
     nest->tile.sums.height = (int)band->step;
+    write_poll(k, &k->body, band->step * nest->tile.tiling->vectors * k->isa->lanes);
     write_tile(&nest->tile);
 }
 

@@ -46,6 +46,13 @@ static bool plan_conv(KernelPlan *p)
     return true;
 }
 
+/* The most filters that are multiplied between two polls. */
+static int64_t part_filters(const Tiling *t)
+{
+    return max64(MOST_MACS_BETWEEN_POLLS / (t->pixels * t->layer->taps * t->filters), 1) *
+           t->filters;
+}
+
 static void set_product_variables(Kernel *k, const Tiling *t)
 {
     const IntegerLayer *layer = t->layer;
@@ -55,7 +62,8 @@ static void set_product_variables(Kernel *k, const Tiling *t)
     kernel_int(k, "GROUP_FILTERS", layer->filters);
     kernel_int(k, "PANEL_PIXELS", t->pixels);
     kernel_int(k, "FILTERS", t->filters);
-    kernel_int(k, "LAST_FILTERS", layer->filters % t->filters);
+    kernel_int(k, "PART_FILTERS", part_filters(t));
+    kernel_int(k, "WHOLE_PARTS", (layer->filters - 1) / part_filters(t));
     kernel_int(k, "READS_INPUT", t->reads_input);
     kernel_int(k, "LANES", t->lanes);
     kernel_int(k, "HEAD_SLOTS", t->head_slots);
@@ -87,16 +95,31 @@ static const char *multiplier_of(Kernel *k, const Tiling *t, int64_t pixels)
                : kernel_helper(k, "multiply", "kernels/product/scalar/multiply.c.in");
 }
 
+static bool unpacks_nibbles(const Tiling *t)
+{
+    return t->layer->has_nibbles && !t->core->reads_nibbles;
+}
+
+/* The same, for filters of which `last` are left over from whole tiles. */
+static const char *multiplier_up_to(Kernel *k, const Tiling *t, int64_t pixels, int64_t last)
+{
+    kernel_int(k, "LAST_FILTERS", last);
+
+    const char *multiplier = multiplier_of(k, t, pixels);
+    return unpacks_nibbles(t) ? unpacking_multiplier(k, t, multiplier) : multiplier;
+}
+
 /* %call multiply(pixels, source) */
 static void call_multiply(void *kernel, Text *out, const char *const *arguments)
 {
     Kernel *k = kernel;
     const Tiling *t = k->plan->choices;
-    const char *multiplier = multiplier_of(k, t, strtoll(arguments[0], NULL, 10));
-    bool unpacks = t->layer->has_nibbles && !t->core->reads_nibbles;
+    int64_t pixels = strtoll(arguments[0], NULL, 10), filters = t->layer->filters;
 
-    kernel_text(k, "multiplier", unpacks ? unpacking_multiplier(k, t, multiplier) : multiplier);
-    kernel_text(k, "and_scratch", unpacks ? ", unpacked" : "");
+    if (filters > part_filters(t))
+        kernel_text(k, "part_multiplier", multiplier_up_to(k, t, pixels, 0));
+    kernel_text(k, "multiplier", multiplier_up_to(k, t, pixels, filters % t->filters));
+    kernel_text(k, "and_scratch", unpacks_nibbles(t) ? ", unpacked" : "");
     kernel_text(k, "source", arguments[1]);
     kernel_render_into(k, "kernels/product/scalar/tile.c.in", out);
 }
@@ -125,6 +148,7 @@ static void write_groups(Kernel *k, const Tiling *t)
     Loops groups = open_loops(k, SHAPE(dim(layer->groups)), "group");
     /* With groups, a pointer would move past the end of y, so an index does instead. */
     bool counts = layer->groups > 1 || !layer->rounding;
+    int64_t words = layer->has_nibbles ? nibble_group_words(t) : group_words(t);
     const char *first = index_code(k, &groups, &(Access){.strides = {dim(layer->filters)}});
 
     if (counts)
@@ -134,8 +158,8 @@ static void write_groups(Kernel *k, const Tiling *t)
     text_add(&k->body, "\n");
     kernel_text(k, "first_filter", first);
     kernel_text(k, "filters",
-                pointer_code(k, t->stages_filters ? "staged" : "filters", &groups,
-                             dim(layer->has_nibbles ? nibble_group_words(t) : group_words(t))));
+                pointer_code(k, t->stages_filters ? "staged" : "filters", &groups, dim(words)));
+    kernel_int(k, "TILE_WORDS", words / ceil_div(layer->filters, t->filters));
     kernel_text(k, "out", counts ? "y + done" : "y");
     kernel_text(k, "cursor", counts ? "done" : "y");
 
@@ -163,7 +187,8 @@ static void write_conv(Kernel *k)
     text_line(&k->body,
               "    .passes = %" PRId64 ", .filters = %" PRId64 ", .stride = %" PRId64
               ", .zero_point = %d, .multiplier = %d};",
-              t->passes, layer->filters, (r ? layer->groups : 1) * layer->filters, r ? r->zero : 0,
+              t->passes, (layer->filters - 1) % part_filters(t) + 1,
+              (r ? layer->groups : 1) * layer->filters, r ? r->zero : 0,
               r && t->shares_multiplier ? layer->multipliers[0] : 0);
     if (t->stages_filters)
         text_line(&k->body, "ox_stage_words(staged, filters, %" PRId64 ");",
