@@ -33,6 +33,10 @@
 #define OX_ARM_DSP 1
 #else
 #define OX_ARM_DSP 0
+#if !defined(__TINYC__)
+#pragma message("Slower C replaces the DSP assembly, which needs gcc or clang, " \
+                "a core with the DSP extension, and no -fPIC. Try --target generic.")
+#endif
 #endif
 
 /* A function that is all assembly, and finds its arguments in r0 to r3. No prologue may come first.

@@ -51,6 +51,17 @@ class BuildFlagsTest(WorkspaceTest):
         self.onnxc(self.integer_model(), "-o", "m.c", "--target", "cortex-m4")
         self.assembly(f"arm-none-eabi-gcc {M4} -Ofast")
 
+    def test_a_build_without_the_dsp_assembly_says_so_and_passes(self):
+        model = self.integer_model()
+        self.onnxc(model, "-o", "m.c", "--target", "cortex-m4")
+        m3 = "arm-none-eabi-gcc -mcpu=cortex-m3 -mthumb"
+        builds = {m3: True, "clang-19": True, f"arm-none-eabi-gcc {M4}": False}
+        for compiler, says in builds.items():
+            done = self.compile(f"{compiler} -std=c99 -Wall -Wextra -Wpedantic -Werror")
+            self.assertEqual((done.returncode, "Slower C" in done.stderr), (0, says), done.stderr)
+        self.onnxc(model, "-o", "m.c")
+        self.assertEqual(self.compile(m3).stderr, "")
+
     def test_big_endian_and_short_int_are_refused(self):
         self.onnxc(self.integer_model(), "-o", "m.c")
         self.assert_stops(f"arm-none-eabi-gcc {M4} -mbig-endian", "little-endian")

@@ -72,8 +72,6 @@ const char *write_dsp_multiply(Kernel *k)
     set_up_outputs(k, t->layer);
     kernel_int(k, "FIRST_SUM", REGISTERS - t->pixels * t->filters);
     kernel_text(k, "extend", is_signed(s->input_type) ? "sxtb16" : "uxtb16");
-    kernel_text(k, "product_stride", "product->stride");
-    kernel_text(k, "lane", "slot % 2");
     name_c_variables(k, "pairs");
     kernel_callback(k, "load", load_registers, NULL);
     return kernel_helper(k, "multiply", "isa/armv7em/multiply.c.in");

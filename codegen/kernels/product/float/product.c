@@ -129,7 +129,7 @@ void plan_product(KernelPlan *plan, ProductPlan *c, Packer pack)
         fold_weights(&p->weights, t->fold);
     plan_weights(plan, &p->weights, t->vectors, pack ? pack : pack_product);
     plan->code_bytes +=
-        24 * t->band_count * t->height * t->vectors * (plan->goal == GOAL_FLASH ? 1 : 2);
+        (int64_t)24 * t->band_count * t->height * t->vectors * (plan->goal == GOAL_FLASH ? 1 : 2);
     plan->cycles = fmin(t->cycles * (double)most_elements(p->batch.shape) +
                             (double)node_macs(plan->node) * soft_product_cycles(plan->isa),
                         0.99 * plan->cycles);
