@@ -39,7 +39,7 @@ def make_batch(spoken: list[tuple[np.ndarray, int]], size: int) -> tuple[np.ndar
     clips, labels = [], []
     for index in rng.integers(len(spoken), size=size):
         sound, label = spoken[index]
-        start = rng.integers(WINDOW - len(sound))
+        start = int(rng.integers(WINDOW - len(sound)))
         if rng.random() < 0.3:
             shown = int(len(sound) * rng.uniform(0, 0.4))
             start, label = (WINDOW - shown if rng.random() < 0.5 else shown - len(sound)), 0
