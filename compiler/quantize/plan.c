@@ -276,17 +276,25 @@ static void add_to_grid(const Job *job, Point *point)
                                  sizeof(Encoding));
 }
 
+/* A depthwise layer has few weights, and its kernels hold each in a byte anyway. */
+static void start_narrow(const Job *job, Weights *w)
+{
+    bool is_depthwise = w->layer.groups > 1 && w->layer.taps == w->layer.window;
+    Width width = has_4_bit_weights(job) && !is_depthwise ? IN_4_BITS : IN_8_BITS;
+
+    w->precision = (Precision){width, width, .widest = IN_FLOAT};
+}
+
 Plan *make_plan(const Job *job)
 {
     Plan *plan = NEW(job->arena, Plan);
-    Width weights = has_4_bit_weights(job) ? IN_4_BITS : IN_8_BITS;
 
     plan->id_count = job->draft->model->value_count;
     plan->unit_of = NEW_ARRAY(job->arena, Unit *, plan->id_count);
     plan->point_of = NEW_ARRAY(job->arena, Point *, plan->id_count);
     find_units(job, plan);
     for (int i = 0; i < plan->weights.count; i++)
-        plan->weights.items[i]->precision = (Precision){weights, weights, .widest = IN_FLOAT};
+        start_narrow(job, plan->weights.items[i]);
     mark_ports(job, plan);
     join_outputs_in_float(job, plan);
     unpack_states(plan);

@@ -55,6 +55,18 @@ class Methods(QuantizeTest):
             constants["v0_0_scale"] * 255, 8
         )  # it is flat beyond 2.5, and inputs reach 60
 
+    def test_activations_share_a_table_where_that_is_harmless(self):
+        net = Net()
+        x = net.input(8, 8)
+        for _ in range(2):
+            x = net.Tanh(net.MatMul(x, 3 * net.weights(8, 8)))
+        net.output(net.MatMul(x, net.weights(8, 8)))
+        constants = constants_of(
+            self.check(net, "--weights=int4", "--min-snr=0", least=0, count=100)
+        )
+        self.assertEqual(constants["v0_0_scale"], constants["v2_0_scale"])
+        self.assertEqual(constants["v1_0_scale"], constants["v3_0_scale"])
+
     def test_rounding_makes_up_for_its_own_error(self):
         net = Net()
         mixing, w = net.weights(24, 3).T, net.weights(8, 24).T

@@ -14,10 +14,13 @@ double noise_share(const Error *error);
 double worst_share(const Job *job, const Error *errors);
 double decibels(double share);
 
-/* The noise of whatever is switched on, which it then switches off. */
-double try_settings(Simulation *s, Purpose purpose);
+/* With everything rounded, at its present width. */
+double simulated_noise(Simulation *s);
+void measure_grid(Simulation *s, Grid *grid, Width width);
 /* Sets the noise of each grid and each layer's weights, at each width. `allowed` is the total. */
 void measure_noise(Simulation *s, double allowed);
+/* Gives activations the same grids where it can, so that they need one table. */
+void share_tables(Simulation *s, double allowed);
 /* Sets each layer's shifts, for the widths as they are now. */
 void correct_biases(Simulation *s);
 void clear_shifts(const Plan *plan);

@@ -5,7 +5,8 @@
 
 enum { FEWEST_TO_TUNE_ON = 24, MOST_TUNED = 12, NUDGES = 16 };
 
-double try_settings(Simulation *s, Purpose purpose)
+/* Of whatever is switched on, which it then switches off. */
+static double try_settings(Simulation *s, Purpose purpose)
 {
     const HeldSamples *samples = &s->samples[purpose];
     Error *errors = NEW_ARRAY(s->arena, Error, s->job->judged.count);
@@ -16,13 +17,19 @@ double try_settings(Simulation *s, Purpose purpose)
     return worst_share(s->job, errors);
 }
 
+double simulated_noise(Simulation *s)
+{
+    switch_plan_on(s);
+    return try_settings(s, FOR_MEASURING);
+}
+
 static double try_grid(Simulation *s, const Grid *grid, Width width, Purpose purpose)
 {
     switch_grid_on(s, grid, grid_encoding(grid, grid_type(grid, width)));
     return try_settings(s, purpose);
 }
 
-static void measure_grid(Simulation *s, Grid *grid, Width width)
+void measure_grid(Simulation *s, Grid *grid, Width width)
 {
     grid->precision.noise[width] = try_grid(s, grid, width, FOR_MEASURING);
 }

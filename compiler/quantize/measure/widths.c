@@ -130,12 +130,6 @@ static void set_width(Plan *plan, Precision *p, Width width)
     settle_plan(plan);
 }
 
-static double simulated_noise(Simulation *s)
-{
-    switch_plan_on(s);
-    return try_settings(s, FOR_MEASURING);
-}
-
 static int by_falling_cost(const void *a, const void *b)
 {
     const Widening *first = a, *second = b;
@@ -246,6 +240,7 @@ Verdict choose_widths(Job *job, Plan *plan)
     price_widths(job, plan);
     widen_until(s, plan, allowed);
     take_bargains(job->arena, plan, allowed);
+    share_tables(s, allowed);
     for (int round = 0; round < MOST_ROUNDS; round++, margin *= margin) {
         correct_biases(s);
 
