@@ -33,6 +33,7 @@ static const PassGroup groups[] = {
     {ONCE(RULE(one_hot_as_gather))},
     {ONCE(RULE(gather_as_view))},
     {ONCE(RULE(widen_scatters))},
+    {ONCE(PASS(skip_scatters))},
     {ONCE(RULE(sink_views))},
     {ONCE(RULE(fold_into_weights))},
     {CLEAN_UP},

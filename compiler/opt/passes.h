@@ -26,6 +26,7 @@ bool pass_recognise_fourier(Graph *g);
 Value *rule_merge_concats(Node *n);
 Value *rule_one_hot_as_gather(Node *n);
 Value *rule_widen_scatters(Node *n);
+bool pass_skip_scatters(Graph *g);
 Value *rule_sink_views(Node *n);
 bool pass_hoist_slices(Graph *g);
 Value *rule_merge_copies(Node *n);

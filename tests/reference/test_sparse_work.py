@@ -97,3 +97,15 @@ class Scatters(ModelTest):
             y = n.ScatterND(n.input(6, 5, 12), at, n.input(4, 5, len(last)), reduction="add")
             n.output(y, str(last))
         check_run(n)
+
+    def test_assignments_that_replace_a_whole_cache(self):
+        for rows, scatters in ([2, 0, 1], 0), ([0, 2], 2), ([1, 0, 1], 3):
+            with self.subTest(rows):
+                n = Net()
+                cache = n.input(3, 4, 20)
+                for row in rows:
+                    new = n.Cos(n.Gather(cache, np.int64([row])))
+                    cache = n.ScatterND(cache, np.int64([[row]]), new)
+                n.output(cache)
+                self.assertEqual(n.kernels()["scatter"], scatters)
+                check_run(n)
