@@ -52,7 +52,7 @@ class SignalTest(OperatorTest):
         self.refuses("last axis has size 3", "DFT", self.floats(1, 4, 3))
 
     def test_run_time_length_in_double(self):
-        x = self.floats(2, 18, 1, dtype="f8")
+        x = self.floats(2, 96, 1, dtype="f8")
         wanted = parts(np.fft.rfft(as_complex(x)), "f8")
         self.check("DFT", Open(x, (1,)), onesided=1, oracle=wanted, rtol=1e-12, atol=1e-13)
 
