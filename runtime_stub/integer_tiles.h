@@ -93,6 +93,10 @@ OX_MAYBE_UNUSED static inline int32_t ox_scale_sum(int32_t sum, int32_t multipli
     int32_t inner = sum_high * (int32_t)low + (int32_t)(sum_low * low >> 16);
     int32_t outer = (int32_t)sum_low * high + (uint16_t)inner;
     return sum_high * high + (inner >> 16) + (((outer >> 15) + 1) >> 1);
+#elif OX_ARM_DSP
+    int32_t steps;
+    __asm__("smmulr %0, %1, %2" : "=r"(steps) : "r"(sum), "r"(multiplier));
+    return steps;
 #else
     int64_t product = (int64_t)sum * multiplier;
     return (int32_t)(product >> 32) + (int32_t)((uint32_t)product >> 31);
@@ -222,6 +226,30 @@ static inline uint32_t ox_max_four(uint32_t largest, const void *from, int is_si
     }
 #endif
     return largest;
+}
+
+/* Adds four bytes to 16-bit totals: the even ones' are the halves of pairs[0], and the odd ones' of
+ * pairs[1]. */
+static inline void ox_add_four(uint32_t *pairs, const void *from, int is_signed)
+{
+#if OX_ARM_DSP
+    uint32_t bytes;
+    memcpy(&bytes, from, 4);
+    if (is_signed) {
+        __asm__("sxtab16 %0, %0, %1" : "+r"(pairs[0]) : "r"(bytes));
+        __asm__("sxtab16 %0, %0, %1, ror #8" : "+r"(pairs[1]) : "r"(bytes));
+    } else {
+        __asm__("uxtab16 %0, %0, %1" : "+r"(pairs[0]) : "r"(bytes));
+        __asm__("uxtab16 %0, %0, %1, ror #8" : "+r"(pairs[1]) : "r"(bytes));
+    }
+#else
+    for (int i = 0; i < 4; i++) {
+        int32_t byte = is_signed ? ((const int8_t *)from)[i] : ((const uint8_t *)from)[i];
+        uint32_t mask = 0xffffu << i / 2 * 16,
+                 raised = pairs[i % 2] + ((uint32_t)byte << i / 2 * 16);
+        pairs[i % 2] = (pairs[i % 2] & ~mask) | (raised & mask);
+    }
+#endif
 }
 
 /* Widens four bytes into two pairs: the even ones, and `gap` further on the odd ones. */

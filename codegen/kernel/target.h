@@ -86,4 +86,10 @@ static inline bool is_application_core(const Isa *isa)
     return isa->l2_bytes > 0;
 }
 
+/* NULL where kernels that work in general registers have no costs to go by. */
+static inline const ScalarTraits *costed_scalars(const Isa *isa)
+{
+    return is_application_core(isa) ? NULL : isa->scalars;
+}
+
 #endif

@@ -1,7 +1,8 @@
 /* Sums, products and tables of quantised tensors, an element at a time. */
+#include "kernel/integer_layer.h"
 #include "kernel/rounding.h"
 
-enum { UNROLLING = 8 };
+enum { UNROLLING = 8, BATCH = 8, ROLLED_CYCLES = 3 };
 
 /* Opens loops over the output, and gives the current element of `count` operands and then of y. The
  * innermost loop is opened apart from the others, to be unrolled. */
@@ -26,26 +27,45 @@ static Loops open_elements(Kernel *k, int count, const char **elements)
     return loops;
 }
 
+static void plan_cycles(KernelPlan *p, double per_element)
+{
+    p->cycles = (per_element + ROLLED_CYCLES * (p->goal == GOAL_FLASH)) *
+                (double)most_elements(p->node->out[0]->shape);
+}
+
+static bool looks_up_in_batches(const KernelPlan *p)
+{
+    const Value *x = p->node->in[0], *y = p->node->out[0];
+    const ScalarTraits *core = costed_scalars(p->isa);
+
+    return core && core->grouping == SLOTS_IN_PAIRS && p->goal == GOAL_SPEED && is_byte(x->type) &&
+           is_byte(y->type) && spread_of(x) == SPREAD_DENSE && shape_is_fixed(y->shape);
+}
+
 static bool plan_lookup(KernelPlan *p)
 {
+    const ScalarTraits *core = costed_scalars(p->isa);
+
     plan_elementwise(p, 1, true);
     plan_input(p, p->node->in[1], "table");
+    if (core)
+        plan_cycles(p, 3 * core->load_cycles + (looks_up_in_batches(p) ? 1 : 2));
     return plan_gain(p, 1, p->goal == GOAL_FLASH ? 0 : 80);
 }
 
 static void write_lookup(Kernel *k)
 {
+    if (looks_up_in_batches(k->plan)) {
+        kernel_size(k, "LENGTH", element_count(k->node->out[0]->shape));
+        kernel_int(k, "BATCH", BATCH);
+        kernel_render(k, "kernels/elementwise/scalar_lookup.c.in");
+        return;
+    }
+
     const char *elements[2];
     Loops loops = open_elements(k, 1, elements);
-
     text_line(&k->body, "%s = table[(uint8_t)%s];", elements[1], elements[0]);
     close_loops(k, &loops);
-}
-
-static bool plan_rescale(KernelPlan *p)
-{
-    plan_elementwise(p, p->node->in_count, true);
-    return plan_gain(p, 1, p->goal == GOAL_FLASH ? 0 : 200);
 }
 
 static bool fits_32_bits(const Node *n)
@@ -55,6 +75,22 @@ static bool fits_32_bits(const Node *n)
             return false;
     return type_bits(n->out[0]->type) == 8 &&
            (!n->rescaling->is_product || n->rescaling->rounding.shift == 32);
+}
+
+static bool plan_rescale(KernelPlan *p)
+{
+    const Node *n = p->node;
+    const ScalarTraits *core = costed_scalars(p->isa);
+
+    plan_elementwise(p, n->in_count, true);
+    if (core) {
+        double operands = n->in_count * (core->load_cycles + core->mac_cycles);
+        double rounding = !fits_32_bits(n)           ? 20 + 2 * core->output_cycles
+                          : n->rescaling->is_product ? 4 + core->output_cycles
+                                                     : 4 * core->mac_cycles;
+        plan_cycles(p, operands + rounding);
+    }
+    return plan_gain(p, 1, p->goal == GOAL_FLASH ? 0 : 200);
 }
 
 /* The zero points and the rounding are in one constant. The output's is too, unless it would change
