@@ -56,6 +56,14 @@ def long_depthwise():
     return layer
 
 
+def large_depthwise(seed):
+    """A row's code outgrows the cache, so its last outputs get a loop of their own."""
+    layer = Layer(f"large{seed}", np.random.default_rng(seed))
+    window = {"kernel_shape": [5, 5], "strides": [1, 1], "dilations": [1, 1], "pads": [2] * 4}
+    add_conv(layer, (1, 3, 11 + 6 * seed, 11 + 6 * seed), 3, 3, window)
+    return layer
+
+
 def window_beyond_input():
     layer = Layer("beyond", np.random.default_rng(1))
     window = {"kernel_shape": [3, 3], "strides": [1, 1], "dilations": [1, 1], "pads": [1] * 4}
@@ -177,8 +185,9 @@ class IntegerKernels(unittest.TestCase):
         for layer in strip_layers():
             self.assert_exact([layer], ["--target", "cortex-m4", "--io-in-arena"])
 
-    def test_depthwise_layers_of_one_frame(self):
-        self.assert_exact_on_m4(single_frames(), ["sum = scaling[2 * c]"])
+    def test_depthwise_layers_of_one_frame_and_of_long_rows(self):
+        layers = [*single_frames(), *map(large_depthwise, range(3))]
+        self.assert_exact_on_m4(layers, ["sum = scaling[2 * c]", "have a loop of their own"])
 
     def test_rare_layers_build_without_warnings(self):
         layers = [long_depthwise(), window_beyond_input(), symmetric_average()]

@@ -200,6 +200,7 @@ const char *write_dsp_filter(Kernel *k, const Plane *plane)
     kernel_int(k, "GROUPS", tap_groups(&plane->sweep));
     kernel_int(k, "LOOPED_TILES", tiles > 1 ? tiles : 0);
     kernel_int(k, "DONE", outputs > plane->outputs ? tiles * plane->outputs : 0);
+    kernel_int(k, "DEFERS_REST", defers_rest(k->plan, plane));
     kernel_callback(k, "push_pairs", push_pairs, (void *)plane);
     kernel_callback(k, "products", products, (void *)plane);
     kernel_callback(k, "stores", stores, (void *)plane);

@@ -27,6 +27,8 @@ void plan_channel_filters(KernelPlan *p, const IntegerLayer *layer, bool is_tran
 bool keeps_channel_layout(const Node *n);
 /* Of the whole layer (planar_costs.c). */
 double planar_cycles(const KernelPlan *p, const Plane *plane);
+/* Whether the outputs that fill no tile had better wait until all the rows' tiles are done. */
+bool defers_rest(const KernelPlan *p, const Plane *plane);
 
 /* With pairs of slots, the taps of a row go three at a time, or singly if they are not adjacent. */
 static inline int64_t group_width(const Sweep *s)
