@@ -90,6 +90,16 @@ static void describe_layer(CFunction *function, const Node *n)
     function->calls++;
 }
 
+const char *arena_address(const MemoryPlan *plan, const char *stem, const Buffer *buffer,
+                          int64_t start)
+{
+    const Bank *bank = bank_at(plan, buffer->offset);
+    int64_t offset = buffer->offset - bank->start + start;
+
+    return format(plan->graph->module->arena, offset ? "%s%s + %" PRId64 : "%s%s", stem,
+                  bank->suffix, offset);
+}
+
 static const char *argument_code(const Caller *c, const Parameter *a)
 {
     const Unit *u = c->unit;
@@ -101,10 +111,10 @@ static const char *argument_code(const Caller *c, const Parameter *a)
     if (!pointer && buffer->home != HOME_ARENA) {
         pointer = (buffer->home == HOME_INPUT ? c->inputs : c->outputs)[buffer->index];
     } else if (!pointer) {
-        int64_t start =
-            buffer->offset + (is_fixed(offset) ? type_bytes(a->operand.type, offset.constant) : 0);
-        pointer = format(u->arena, start ? "(%s *)(memory + %" PRId64 ")" : "(%s *)memory",
-                         c_type(a->operand.type), start);
+        int64_t start = is_fixed(offset) ? type_bytes(a->operand.type, offset.constant) : 0;
+        const char *address = arena_address(c->plan->memory, "memory", buffer, start);
+        pointer = format(u->arena, strchr(address, '+') ? "(%s *)(%s)" : "(%s *)%s",
+                         c_type(a->operand.type), address);
         offset = is_fixed(offset) ? dim(0) : offset;
     }
     return dim_is(offset, 0)

@@ -13,6 +13,9 @@ typedef struct {
 
 void call_kernel(const Caller *caller, int step, Text *out);
 const char *graph_statements(const Caller *caller);
+/* C for byte `start` of a buffer, where the pointer to each bank is named after `stem`. */
+const char *arena_address(const MemoryPlan *plan, const char *stem, const Buffer *buffer,
+                          int64_t start);
 /* Whether any kernel of the graph takes this input or output. */
 bool is_passed(const GraphPlan *plan, const Value *port);
 

@@ -17,9 +17,10 @@ static const char *port_home(const Emitter *e, const EntryPort *p)
         return format(e->arena, "onnxc_state.%s", p->is_input ? p->name : p->partner->name);
     if (!e->program->settings.io_in_arena)
         return NULL;
-    return format(e->arena, "%s_%s%s%d)", e->program->settings.prefix,
-                  p->is_input ? "input" : "output", owns_memory(e) ? "_in(onnxc_arena, " : "(",
-                  argument_index(e, p));
+    return format(
+        e->arena, "%s_%s%s%d)", e->program->settings.prefix, p->is_input ? "input" : "output",
+        owns_memory(e) ? format(e->arena, "_in(%s, ", for_each_bank(e, "onnxc_arena", "")) : "(",
+        argument_index(e, p));
 }
 
 static void exchange(const Emitter *e, bool is_input, Text *out)
@@ -53,7 +54,7 @@ static void write_model_call(const Emitter *e, Timing timing, Text *out)
     Strings arguments = {0};
 
     if (owns_memory(e))
-        list_add(e->arena, &arguments, "onnxc_arena");
+        list_add(e->arena, &arguments, for_each_bank(e, "onnxc_arena", ""));
     if (has_state(e))
         list_add(e->arena, &arguments, "&onnxc_state");
     if (takes_dims(e))
@@ -76,12 +77,14 @@ static void write_model_call(const Emitter *e, Timing timing, Text *out)
 static void write_helpers(const Emitter *e, Timing timing, Text *out)
 {
     const ProgramSettings *settings = &e->program->settings;
+    const MemoryPlan *plan = e->program->plan;
 
-    if (owns_memory(e))
+    for (int i = 0; owns_memory(e) && i < plan->banks.count; i++)
         text_line(out,
-                  "static int64_t onnxc_arena[%" PRId64
+                  "static int64_t onnxc_arena%s[%" PRId64
                   "] __attribute__((aligned(%s_ARENA_ALIGN)));\n",
-                  max64(ceil_div(e->program->arena_bytes, 8), 1), e->unit->macro_prefix);
+                  plan->banks.items[i].suffix, max64(ceil_div(plan->banks.items[i].bytes, 8), 1),
+                  e->unit->macro_prefix);
     if (has_state(e))
         text_line(out, "static %s_state onnxc_state;\nstatic int onnxc_has_run;\n",
                   settings->prefix);

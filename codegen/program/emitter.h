@@ -43,7 +43,7 @@ const char *runtime_text(const Emitter *e, const char *code);
 /* placement.c */
 /* Of the arena's start, and of a binary weights file. */
 int64_t placed_alignment(const Emitter *e);
-const char *arena_attributes(const Emitter *e);
+const char *arena_attributes(const Emitter *e, const Bank *bank);
 /* The name of a weight array, which may have to be seen from another file. */
 const char *placed_name(const Emitter *e, const char *name);
 /* Sets the arrays' offsets in a binary file, its size and its identity. Needs e->code. */
@@ -79,6 +79,8 @@ void define_reset(const Emitter *e, const char *signature, Text *out);
 bool state_starts_as_zeros(const Emitter *e);
 
 /* entry_points.c */
+/* A list with an item for each bank, whose suffix goes between `before` and `after`. */
+const char *for_each_bank(const Emitter *e, const char *before, const char *after);
 void declare_entry_points(const Emitter *e, Text *out);
 void define_entry_points(const Emitter *e, const char *calls, Text *out);
 /* The position of an argument's port among the inputs, or the outputs, that are not states. */
@@ -87,6 +89,11 @@ int argument_index(const Emitter *e, const EntryPort *p);
 static inline bool has_state(const Emitter *e)
 {
     return e->program->interface.graph->states.count > 0 || e->program->interface.stream_kind;
+}
+
+static inline bool has_banks(const Emitter *e)
+{
+    return e->program->settings.placement.banks.count > 0;
 }
 
 static inline bool has_binary_weights(const Emitter *e)

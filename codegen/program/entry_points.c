@@ -36,6 +36,17 @@ static const char *run_name(const Emitter *e, Form form)
     return function_name(e, e->program->settings.io_in_arena ? "invoke" : "run", form);
 }
 
+const char *for_each_bank(const Emitter *e, const char *before, const char *after)
+{
+    const MemoryPlan *plan = e->program->plan;
+    Text text = new_text(e->arena);
+
+    for (int i = 0; i < plan->banks.count; i++)
+        text_join(&text, ", ",
+                  format(e->arena, "%s%s%s", before, plan->banks.items[i].suffix, after));
+    return text.data;
+}
+
 /* Adds what both forms take. */
 static void add_arguments(const Emitter *e, bool with_types, Strings *items)
 {
@@ -59,7 +70,7 @@ static void write_run_signature(const Emitter *e, Form form, const char *end, Te
     Strings items = {0};
 
     if (form == CALLERS_FORM)
-        list_add(e->arena, &items, "void *arena");
+        list_add(e->arena, &items, for_each_bank(e, "void *arena", ""));
     if (form == CALLERS_FORM && has_state(e))
         list_add(e->arena, &items,
                  format(e->arena, "%s_state *state", e->program->settings.prefix));
@@ -70,8 +81,9 @@ static void write_run_signature(const Emitter *e, Form form, const char *end, Te
 
 static const char *finder_signature(const Emitter *e, const char *side, Form form)
 {
-    return format(e->arena, "void *%s(%sint index)", function_name(e, side, form),
-                  form == CALLERS_FORM ? "void *arena, " : "");
+    return format(e->arena, "void *%s(%s%sint index)", function_name(e, side, form),
+                  form == CALLERS_FORM ? for_each_bank(e, "void *arena", "") : "",
+                  form == CALLERS_FORM ? ", " : "");
 }
 
 static const char *reset_signature(const Emitter *e, Form form)
@@ -95,9 +107,10 @@ static void declare_form(const Emitter *e, Form form, Text *out)
         text_line(out, "/* Runs the model in a static arena%s.", has_state(e) ? " and state" : "");
     else
         text_line(out,
-                  "/* Runs the model, and is reentrant: `arena` has %s_ARENA_BYTES, aligned to\n"
+                  "/* Runs the model, and is reentrant: %s has %s_ARENA%s_BYTES, aligned to\n"
                   " * %s_ARENA_ALIGN, and keeps nothing between calls.%s",
-                  e->unit->macro_prefix, e->unit->macro_prefix,
+                  has_banks(e) ? "each bank" : "`arena`", e->unit->macro_prefix,
+                  has_banks(e) ? "_<BANK>" : "", e->unit->macro_prefix,
                   has_state(e) ? " Reset `state` before the first." : "");
     text_line(out, " * %s */",
               io_in_arena ? "It may destroy the inputs." : "No output may overlap another buffer.");
@@ -175,10 +188,13 @@ static bool uses_arena(const Emitter *e)
 
 static void define_run(const Emitter *e, const char *statements, Text *out)
 {
+    const MemoryPlan *plan = e->program->plan;
     Text locals = {e->arena, .indent = 4};
 
-    if (uses_arena(e))
-        text_line(&locals, "unsigned char *memory = arena;");
+    for (int i = 0; uses_arena(e) && i < plan->banks.count; i++)
+        text_line(&locals, "%sunsigned char *memory%s = arena%s;",
+                  has_banks(e) ? "OX_MAYBE_UNUSED " : "", plan->banks.items[i].suffix,
+                  plan->banks.items[i].suffix);
     if (uses_sizes(e))
         text_line(&locals, "ox_sizes all_sizes = {0}, *sizes = &all_sizes;");
     if (e->main->calls_failing)
@@ -186,7 +202,7 @@ static void define_run(const Emitter *e, const char *statements, Text *out)
     write_run_signature(e, CALLERS_FORM, "\n{", out);
     text_printf(out, "%s%s", text_string(&locals), locals.length ? "\n" : "");
     if (!uses_arena(e))
-        text_line(out, "    (void)arena;");
+        text_line(out, "    %s;", for_each_bank(e, "(void)arena", ""));
     for (int i = 0; !e->program->settings.io_in_arena && i < e->ports.count; i++)
         if (!e->ports.items[i].partner && !is_passed(e->main, e->ports.items[i].value))
             text_line(out, "    (void)%s;", e->ports.items[i].name);
@@ -199,11 +215,15 @@ static void define_finder(const Emitter *e, bool is_input, Text *out)
 
     for (const EntryPort *p = e->ports.items; p < e->ports.items + e->ports.count; p++)
         if (p->is_input == is_input && !p->partner)
-            text_line(&cases, "    case %d:\n        return (unsigned char *)arena + %" PRId64 ";",
-                      argument_index(e, p), place_of(e->program->plan, p->value).buffer->offset);
+            text_line(&cases, "    case %d:\n        return %s;", argument_index(e, p),
+                      arena_address(e->program->plan, "(unsigned char *)arena",
+                                    place_of(e->program->plan, p->value).buffer, 0));
     text_line(out, "\n%s\n{\n%s    switch (index) {\n%s    default:\n        return 0;\n    }\n}",
               finder_signature(e, is_input ? "input" : "output", CALLERS_FORM),
-              cases.length ? "" : "    (void)arena;\n", text_string(&cases));
+              cases.length && !has_banks(e)
+                  ? ""
+                  : format(e->arena, "    %s;\n", for_each_bank(e, "(void)arena", "")),
+              text_string(&cases));
 }
 
 static void define_static_state(const Emitter *e, Text *out)
@@ -222,13 +242,17 @@ static void define_static_form(const Emitter *e, bool has_arena, Text *out)
     const Program *p = e->program;
     Strings arguments = {0};
 
-    /* An empty arena still gives kernels with empty buffers some pointer. */
-    if (has_arena)
-        text_line(out,
-                  "\n%sstatic union {\n    unsigned char bytes[%s_ARENA_BYTES%s];\n"
-                  "    int64_t alignment;\n} ox_arena;",
-                  arena_attributes(e), e->unit->macro_prefix, p->arena_bytes ? "" : " + 1");
-    list_add(e->arena, &arguments, has_arena ? "ox_arena.bytes" : "0");
+    for (int i = 0; i < p->plan->banks.count; i++) {
+        const Bank *bank = &p->plan->banks.items[i];
+        if (has_arena) /* an empty one still gives kernels with empty buffers some pointer */
+            text_line(out,
+                      "\n%sstatic union {\n    unsigned char bytes[%s_ARENA%s_BYTES%s];\n"
+                      "    int64_t alignment;\n} ox_arena%s;",
+                      arena_attributes(e, bank), e->unit->macro_prefix,
+                      upper_case(e->arena, bank->suffix), bank->bytes ? "" : " + 1", bank->suffix);
+        list_add(e->arena, &arguments,
+                 has_arena ? format(e->arena, "ox_arena%s.bytes", bank->suffix) : "0");
+    }
     if (has_state(e)) {
         define_static_state(e, out);
         list_add(e->arena, &arguments, "&ox_kept");
@@ -244,8 +268,9 @@ static void define_static_form(const Emitter *e, bool has_arena, Text *out)
     text_line(out, "}");
     for (int i = 0; p->settings.io_in_arena && i < 2; i++) {
         const char *side = i ? "output" : "input";
-        text_line(out, "\n%s\n{\n    return %s(ox_arena.bytes, index);\n}",
-                  finder_signature(e, side, STATIC_FORM), function_name(e, side, CALLERS_FORM));
+        text_line(out, "\n%s\n{\n    return %s(%s, index);\n}",
+                  finder_signature(e, side, STATIC_FORM), function_name(e, side, CALLERS_FORM),
+                  for_each_bank(e, "ox_arena", ".bytes"));
     }
 }
 

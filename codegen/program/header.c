@@ -157,6 +157,11 @@ const char *header_text(Emitter *e)
     describe_identity(e, out);
     text_line(out, "#define %s_WEIGHT_BYTES %" PRId64, macro, e->program->weight_bytes);
     text_line(out, "#define %s_ARENA_BYTES %" PRId64, macro, e->program->arena_bytes);
+    for (int i = 0; has_banks(e) && i < e->program->plan->banks.count; i++) {
+        const Bank *bank = &e->program->plan->banks.items[i];
+        text_line(out, "#define %s_ARENA%s_BYTES %" PRId64 " /* in section %s */", macro,
+                  upper_case(e->arena, bank->suffix), bank->bytes, bank->option->section);
+    }
     text_line(out, "#define %s_ARENA_ALIGN %" PRId64 "\n", macro, placed_alignment(e));
     describe_ports(e, out);
     write_delay(e, out);

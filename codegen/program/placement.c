@@ -34,10 +34,11 @@ static const char *section_attribute(const Emitter *e, const char *section)
     return section ? format(e->arena, "OX_SECTION(\"%s\") ", section) : "";
 }
 
-const char *arena_attributes(const Emitter *e)
+const char *arena_attributes(const Emitter *e, const Bank *bank)
 {
     return format(e->arena, "OX_ALIGNED(%s_ARENA_ALIGN) %s", e->unit->macro_prefix,
-                  section_attribute(e, placement_of(e)->arena_section));
+                  section_attribute(e, bank->option ? bank->option->section
+                                                    : placement_of(e)->arena_section));
 }
 
 static const char *array_attributes(const Emitter *e, bool needs_alignment)

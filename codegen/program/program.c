@@ -9,10 +9,15 @@ static void reserve_names(Emitter *e)
 {
     static const char *const suffixes[] = {"run_in", "reset",       "state",     "string",
                                            "dims",   "layer_begin", "layer_end", "poll"};
+    const BankOptions *banks = &e->program->settings.placement.banks;
 
     /* A port of one of these names would define the header's own NAME_BYTES again. */
     unique_name(e->unit, "arena");
     unique_name(e->unit, "weight");
+    for (int i = 0; i < banks->count; i++) {
+        unique_name(e->unit, format(e->arena, "arena_%s", banks->items[i].name));
+        unique_name(e->unit, format(e->arena, "memory_%s", banks->items[i].name));
+    }
     if (has_state(e))
         unique_name(e->unit, "state");
     if (has_binary_weights(e))
@@ -131,8 +136,10 @@ Program *plan_program(Interface interface, ProgramSettings settings)
     name_dimensions(e);
     place_ports(e);
     e->main = select_kernels(p->plan, isa, g->module->context->options->goal, settings.step_goals);
+    add_banks(p->plan, &settings.placement.banks, isa->alignment);
     assign_offsets(p->plan, isa->alignment);
-    p->arena_bytes = p->plan->arena_bytes;
+    for (int i = 0; i < p->plan->banks.count; i++)
+        p->arena_bytes += p->plan->banks.items[i].bytes;
     p->state_bytes = measure_state(e);
     list_layers(e);
     return p;

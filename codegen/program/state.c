@@ -139,8 +139,9 @@ void store_state(const Emitter *e, Text *out)
         const Value *next = g->outputs.items[g->states.items[i].output];
         Place place = place_of(e->program->plan, next);
         if (place.buffer->home == HOME_ARENA)
-            text_line(out, "memcpy(state->%s, memory + %" PRId64 ", %s);", e->state_fields[i],
-                      place.buffer->offset, byte_count(e, next));
+            text_line(out, "memcpy(state->%s, %s, %s);", e->state_fields[i],
+                      arena_address(e->program->plan, "memory", place.buffer, 0),
+                      byte_count(e, next));
         else if (!dim_is(place.offset, 0))
             move_up(e, e->state_fields[i], next, place.offset, out);
     }

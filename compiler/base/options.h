@@ -36,10 +36,19 @@ typedef struct {
 
 typedef enum { WEIGHTS_INLINE, WEIGHTS_IN_C, WEIGHTS_IN_BINARY } WeightsFile;
 
+/* A bank of RAM for part of the arena. */
+typedef struct {
+    const char *name, *section;
+    int64_t bytes;
+} BankOption;
+
+typedef LIST(BankOption) BankOptions;
+
 /* Where the weights and the arena go. All zero is the default. */
 typedef struct {
     WeightsFile weights_file;
     const char *weights_section, *arena_section;
+    BankOptions banks; /* the fastest first */
     int64_t alignment;
     bool no_static_arena;
 } Placement;

@@ -18,7 +18,8 @@ Sizes estimated_sizes(const Program *p)
 
     return (Sizes){.ram = p->arena_bytes + p->state_bytes + p->io_bytes,
                    .flash = weights_in_flash(p) + code,
-                   .code = code};
+                   .code = code,
+                   .bank_excess = bank_excess(p->plan)};
 }
 
 Sizes measured_sizes(Context *context, const Firmware *firmware)
@@ -32,6 +33,7 @@ Sizes measured_sizes(Context *context, const Firmware *firmware)
     return (Sizes){.ram = ram + p->io_bytes,
                    .flash = linked.flash_bytes,
                    .code = linked.flash_bytes - weights_in_flash(p),
+                   .bank_excess = bank_excess(p->plan),
                    .board = firmware->board->name};
 }
 
@@ -47,10 +49,17 @@ static double overshoot(int64_t bytes, int64_t budget)
     return budget ? fmax((double)bytes / (double)budget - 1, 0) : 0;
 }
 
+/* Over --max-ram, or over the banks. */
+static int64_t excess_ram(const Options *options, Sizes sizes)
+{
+    return max64(options->max_ram ? sizes.ram - options->max_ram : 0, sizes.bank_excess);
+}
+
 /* Zero if it fits. */
 static double total_overshoot(const Options *options, Sizes sizes)
 {
-    return overshoot(sizes.ram, options->max_ram) + overshoot(sizes.flash, options->max_flash);
+    return (double)excess_ram(options, sizes) / (double)max64(sizes.ram, 1) +
+           overshoot(sizes.flash, options->max_flash);
 }
 
 typedef struct {
@@ -93,7 +102,7 @@ static const Goal *thrifty_goals(const Search *s, Fit fit, double flash_share)
 {
     Summary summary = summarize(fit.program, fit.sizes);
     Goal *goals = NEW_ARRAY(summary.arena, Goal, fit.program->plan->graph->nodes.count);
-    int64_t excess = s->options->max_ram ? fit.sizes.ram - s->options->max_ram : INT32_MIN;
+    int64_t excess = excess_ram(s->options, fit.sizes);
     int64_t peak = summary.peak ? summary.layers[summary.peak - 1].live_bytes : 0;
     const LayerSummary *end = summary.layers + summary.layer_count;
 
@@ -114,10 +123,10 @@ static Fit try_trading_layers(Search *s, Goal goal, int64_t room)
     static const double flash_shares[] = {0.1, 0.3, 0.6};
     Fit whole = try_plan(s, goal, room, NULL), fit = whole;
 
-    if (goal == GOAL_SPEED && overshoot(fit.sizes.ram, s->options->max_ram))
+    if (goal == GOAL_SPEED && excess_ram(s->options, fit.sizes))
         fit = try_plan(s, goal, room, thrifty_goals(s, whole, 0));
     for (int i = 0; goal == GOAL_SPEED && i < COUNT_OF(flash_shares); i++)
-        if (!has_fit(s) && !overshoot(fit.sizes.ram, s->options->max_ram))
+        if (!has_fit(s) && !excess_ram(s->options, fit.sizes))
             fit = try_plan(s, goal, room, thrifty_goals(s, whole, flash_shares[i]));
     return fit;
 }
@@ -126,20 +135,18 @@ static Fit try_trading_layers(Search *s, Goal goal, int64_t room)
  * which packing may exceed, and the dose in the middle allows for that. */
 static void try_goal(Search *s, Goal goal)
 {
-    const Program *known = s->best.program;
-    int64_t budget = s->options->max_ram;
+    Fit known = s->best;
 
-    if (goal != GOAL_RAM || !known) {
-        Fit fit = try_trading_layers(s, goal, 0);
-        if (!overshoot(fit.sizes.ram, budget) || goal == GOAL_RAM)
+    if (goal != GOAL_RAM || !known.program) {
+        known = try_trading_layers(s, goal, 0);
+        if (!excess_ram(s->options, known.sizes) || goal == GOAL_RAM)
             return;
-        known = fit.program;
     }
 
-    int64_t room = budget - known->io_bytes - known->state_bytes;
+    int64_t room = known.program->arena_bytes - excess_ram(s->options, known.sizes);
     const int64_t doses[] = {room, room - room / 8, 1};
     for (int i = room > 1 ? 0 : COUNT_OF(doses) - 1; i < COUNT_OF(doses); i++)
-        if (!overshoot(try_trading_layers(s, goal, doses[i]).sizes.ram, budget))
+        if (!excess_ram(s->options, try_trading_layers(s, goal, doses[i]).sizes))
             return;
 }
 
@@ -150,7 +157,7 @@ Fit find_best_fit(Context *context, const Model *model, Compilation *compilation
     bool was_quiet = context->is_quiet;
 
     try_goal(&s, given);
-    if (!has_fit(&s) && s.options->max_ram && given != GOAL_RAM)
+    if (!has_fit(&s) && excess_ram(s.options, s.best.sizes) && given != GOAL_RAM)
         try_goal(&s, GOAL_RAM);
     if (!has_fit(&s) && s.options->max_flash && given != GOAL_FLASH)
         try_goal(&s, GOAL_FLASH);
@@ -224,6 +231,18 @@ static void report_ram(Context *context, const Summary *s)
            has_float_weights(s) ? "quantise the model with `onnxc quantize`, or " : "");
 }
 
+static void report_banks(Context *context, const Summary *s)
+{
+    int64_t peak = s->peak ? s->layers[s->peak - 1].live_bytes : 0;
+
+    report(context, SEVERITY_ERROR,
+           "the last bank of --memory is %s bytes too small\n"
+           "a tensor can't span two banks, nor can the buffers of one loop\n%s"
+           "help: make that bank larger, or add one; `onnxc info` shows every layer",
+           grouped(s->arena, s->sizes.bank_excess),
+           blame(s, live_bytes, max64(peak - 1, 0), "live"));
+}
+
 static void report_flash(Context *context, const Summary *s)
 {
     int64_t weights = weights_in_flash(s->program);
@@ -255,6 +274,8 @@ void require_fit(Context *context, Fit fit)
     Summary s = summarize(fit.program, fit.sizes);
     if (overshoot(fit.sizes.ram, options->max_ram))
         report_ram(context, &s);
+    if (fit.sizes.bank_excess)
+        report_banks(context, &s);
     if (overshoot(fit.sizes.flash, options->max_flash))
         report_flash(context, &s);
     give_up(context);
@@ -262,7 +283,8 @@ void require_fit(Context *context, Fit fit)
 
 const Program *compile_within_budget(Context *context, const Model *model, Compilation *compilation)
 {
-    if (!context->options->max_ram && !context->options->max_flash)
+    if (!context->options->max_ram && !context->options->max_flash &&
+        !context->options->placement.banks.count)
         return compile_model(context, model, compilation);
 
     Fit fit = find_best_fit(context, model, compilation);

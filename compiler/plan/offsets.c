@@ -56,6 +56,14 @@ static int largest_first(const void *left, const void *right)
     return compare(b->buffer->bytes, a->buffer->bytes, latest_first(left, right));
 }
 
+static int busiest_first(const void *left, const void *right)
+{
+    const Buffer *a = (*(Slot *const *)left)->buffer, *b = (*(Slot *const *)right)->buffer;
+    double excess = a->cycles / (double)a->bytes - b->cycles / (double)b->bytes;
+
+    return excess > 0 ? -1 : excess < 0 ? 1 : latest_first(left, right);
+}
+
 static int lowest_first(const void *left, const void *right)
 {
     return compare(((const Obstacle *)left)->low, ((const Obstacle *)right)->low, 0);
@@ -136,6 +144,10 @@ static int find_obstacles(const Packer *p, const Slot *slot)
 {
     int count = 0;
 
+    for (int i = 1; i < p->plan->banks.count; i++) {
+        int64_t start = p->plan->banks.items[i].start;
+        p->obstacles[count++] = (Obstacle){start - slot->buffer->bytes, start};
+    }
     for (int i = 0; i < slot->neighbours.count; i++)
         if (slot->neighbours.items[i]->offset >= 0)
             count += add_obstacles(slot->buffer, slot->neighbours.items[i], &p->obstacles[count]);
@@ -143,10 +155,9 @@ static int find_obstacles(const Packer *p, const Slot *slot)
     return count;
 }
 
-static int64_t first_fit(const Packer *p, const Slot *slot)
+static int64_t first_fit(const Packer *p, const Slot *slot, int64_t offset)
 {
     int count = find_obstacles(p, slot);
-    int64_t offset = 0;
 
     for (int i = 0; i < count && p->obstacles[i].low < offset; i++)
         if (p->obstacles[i].high > offset)
@@ -225,13 +236,36 @@ static void tighten(const Packer *p, int64_t too_small)
     }
 }
 
+static void pack_in_order(const Packer *p, int (*order)(const void *, const void *))
+{
+    qsort(p->slots, (size_t)p->count, sizeof(Slot *), order);
+    clear_offsets(p);
+    for (int i = 0; i < p->count; i++)
+        p->slots[i]->offset = first_fit(p, p->slots[i], 0);
+    keep_if_smaller(p);
+}
+
+/* The first bank is the fastest, so where there is room the busiest buffers choose first. */
+static void pack(const Packer *p, int64_t largest)
+{
+    const Bank *last = bank_at(p->plan, INT64_MAX);
+
+    if (p->plan->banks.count > 1) {
+        pack_in_order(p, busiest_first);
+        if (p->plan->arena_bytes <= last->start + last->option->bytes)
+            return;
+    }
+    pack_in_order(p, largest_first);
+    pack_in_order(p, latest_first);
+    pack_in_order(p, earliest_first);
+    tighten(p, round_up(largest, p->alignment) - p->alignment);
+}
+
 void assign_offsets(MemoryPlan *plan, int alignment)
 {
-    static int (*const orders[])(const void *, const void *) = {largest_first, latest_first,
-                                                                earliest_first};
     Arena *arena = plan->graph->module->arena;
     Packer p = {plan, NEW_ARRAY(arena, Slot *, plan->buffers.count), 0, alignment,
-                NEW_ARRAY(arena, Obstacle, 2 * plan->buffers.count)};
+                NEW_ARRAY(arena, Obstacle, 2 * plan->buffers.count + plan->banks.count)};
     int64_t largest = 0;
 
     for (int i = 0; i < plan->buffers.count; i++) {
@@ -252,17 +286,12 @@ void assign_offsets(MemoryPlan *plan, int alignment)
     p.count = thin_out(arena, p.slots, count);
     find_neighbours(arena, p.slots, p.count);
     plan->arena_bytes = INT64_MAX;
-    for (int k = 0; k < COUNT_OF(orders); k++) {
-        qsort(p.slots, (size_t)p.count, sizeof(Slot *), orders[k]);
-        clear_offsets(&p);
-        for (int i = 0; i < p.count; i++)
-            p.slots[i]->offset = first_fit(&p, p.slots[i]);
-        keep_if_smaller(&p);
-    }
-    tighten(&p, round_up(largest, alignment) - alignment);
+    pack(&p, largest);
     for (int i = p.count; i < count; i++) {
-        p.slots[i]->buffer->offset = plan->arena_bytes;
-        plan->arena_bytes += round_up(p.slots[i]->buffer->bytes, alignment);
+        p.slots[i]->buffer->offset = first_fit(&p, p.slots[i], plan->arena_bytes);
+        plan->arena_bytes =
+            round_up(p.slots[i]->buffer->offset + p.slots[i]->buffer->bytes, alignment);
     }
+    measure_banks(plan, alignment);
     verify_plan(plan);
 }

@@ -31,6 +31,7 @@ struct Buffer {
     const Value *value; /* that fills it; NULL for scratch */
     int64_t bytes;
     MemoryPlan *bodies[2]; /* whose arenas this scratch holds, one at a time */
+    double cycles;         /* of the kernels that touch it */
     bool is_used;
     bool is_passed;  /* to some kernel */
     int first, last; /* steps */
@@ -49,12 +50,19 @@ typedef struct {
     bool writes;
 } Touch;
 
+typedef struct {
+    const BankOption *option; /* NULL for an arena in one piece */
+    const char *suffix;       /* of its names in C */
+    int64_t start, bytes;     /* among the arena's offsets, and in use */
+} Bank;
+
 struct MemoryPlan {
     Graph *graph;
     LIST(Touch) touches;
     Table places, needed;
     LIST(Buffer *) buffers;
-    int64_t arena_bytes;
+    LIST(Bank) banks;
+    int64_t arena_bytes; /* the end of the last buffer */
 };
 
 /* Reorders the nodes, those of bodies too, where that lowers the peak of live memory. */
@@ -73,6 +81,13 @@ Buffer *add_scratch(MemoryPlan *plan, int64_t bytes);
 void touch_buffer(MemoryPlan *plan, Buffer *buffer, int step, bool writes);
 void allow_overlap(MemoryPlan *plan, Place output, ElemType output_type, Place input,
                    ElemType input_type, Lead lead);
+
+/* banks.c. Add any before the offsets are assigned; after that there is at least one. */
+void add_banks(MemoryPlan *plan, const BankOptions *options, int alignment);
+void measure_banks(MemoryPlan *plan, int alignment);
+const Bank *bank_at(const MemoryPlan *plan, int64_t offset);
+/* The last bank takes whatever is left, and this is by how much that is too much. */
+int64_t bank_excess(const MemoryPlan *plan);
 
 /* Sets each arena buffer's offset, and arena_bytes, for the bodies' plans too. */
 void assign_offsets(MemoryPlan *plan, int alignment);

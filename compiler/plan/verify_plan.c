@@ -94,6 +94,8 @@ void verify_plan(const MemoryPlan *plan)
         const Buffer *buffer = touches[i].buffer;
         first = touches[i].step == touches[first].step ? first : i;
         ASSERT(context, buffer->offset >= 0 && buffer->offset + buffer->bytes <= plan->arena_bytes);
+        ASSERT(context,
+               bank_at(plan, buffer->offset) == bank_at(plan, buffer->offset + buffer->bytes - 1));
         if (touches[i].writes)
             write_buffer(&memory, buffer, &touches[first], i - first);
         else

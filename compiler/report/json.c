@@ -83,6 +83,21 @@ static const int *layer_numbers(const Summary *s, int steps)
     return numbers;
 }
 
+static void add_memories(const Summary *s, cJSON *root)
+{
+    int count = s->program->settings.placement.banks.count;
+    cJSON *array = count ? cJSON_AddArrayToObject(root, "memories") : NULL;
+
+    for (int i = 0; i < count; i++) {
+        const Bank *bank = &s->program->plan->banks.items[i];
+        cJSON *object = add_object(array);
+        cJSON_AddStringToObject(object, "name", bank->option->name);
+        cJSON_AddStringToObject(object, "section", bank->option->section);
+        add_count(object, "bytes", bank->bytes);
+        add_count(object, "capacity", bank->option->bytes);
+    }
+}
+
 static void add_buffers(const Summary *s, cJSON *array)
 {
     const MemoryPlan *plan = s->program->plan;
@@ -95,7 +110,10 @@ static void add_buffers(const Summary *s, cJSON *array)
             continue;
 
         cJSON *object = add_object(array);
-        add_count(object, "offset", b->offset);
+        const Bank *bank = bank_at(plan, b->offset);
+        if (bank->option)
+            cJSON_AddStringToObject(object, "memory", bank->option->name);
+        add_count(object, "offset", b->offset - bank->start);
         add_count(object, "bytes", b->bytes);
         add_count(object, "first_layer", numbers[min64(max64(b->first, 0), steps)]);
         add_count(object, "last_layer", numbers[min64(max64(b->last, 0), steps)]);
@@ -165,6 +183,7 @@ const char *summary_json(const Summary *s)
     cJSON *layers = cJSON_AddArrayToObject(root, "layers");
     for (int i = 0; i < s->layer_count; i++)
         add_layer(s, &s->layers[i], add_object(layers));
+    add_memories(s, root);
     add_buffers(s, cJSON_AddArrayToObject(root, "buffers"));
     return document_text(s->arena, root);
 }

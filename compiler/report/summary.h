@@ -7,7 +7,8 @@
 /* In bytes. RAM leaves out the stack, and flash a binary weights file. */
 typedef struct {
     int64_t ram, flash, code;
-    const char *board; /* that the code was built for; NULL if its size is an estimate */
+    int64_t bank_excess; /* that --memory has no room for */
+    const char *board;   /* that the code was built for; NULL if its size is an estimate */
 } Sizes;
 
 typedef struct {

@@ -113,6 +113,12 @@ static void add_sizes(const Summary *s, Columns *table)
     add_part(&ram, "other data", sizes->ram - p->arena_bytes - p->state_bytes - p->io_bytes);
     add_row(table, "RAM", grouped(s->arena, sizes->ram),
             format(s->arena, "bytes: %s (exact, without the stack)", text_string(&ram)));
+    for (int i = 0; i < p->settings.placement.banks.count; i++) {
+        const Bank *bank = &p->plan->banks.items[i];
+        add_row(table, format(s->arena, "  %s", bank->option->name), grouped(s->arena, bank->bytes),
+                format(s->arena, "bytes of %s, in section %s",
+                       grouped(s->arena, bank->option->bytes), bank->option->section));
+    }
     add_part(&flash, "weights", is_apart ? 0 : p->weight_bytes);
     text_add(&flash, flash.length && !sizes->board ? " (exact)" : "");
     add_part(&flash, "code", sizes->code);

@@ -52,6 +52,7 @@ static void use_parameter(GraphPlan *g, KernelPlan *p, Parameter *a, int step)
     }
     touch_buffer(p->memory, a->buffer, step, a->kind != PARAMETER_READ);
     a->buffer->is_passed = true;
+    a->buffer->cycles += p->cycles;
     g->uses_arena |= a->buffer->home == HOME_ARENA;
     if (a->kind == PARAMETER_READ)
         mark_needed(p->memory, a->value);

@@ -48,6 +48,7 @@ OPTIONS = {
     "max-sequence": "9",
     "max-size": "9",
     "max-string": "9",
+    "memory": "dtcm=128K sram=1M:.sram_bss",
     "min-snr": "0 30 27.5dB",
     "name": "kws",
     "no-static-arena": None,

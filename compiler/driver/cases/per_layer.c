@@ -256,6 +256,7 @@ void verify_layers(Context *context, const Case *c, const Program *program, bool
     if (!d.in_order.count)
         return;
     cut_model(&d);
+    options->placement.banks.count = 0;
     options->max_ram = options->max_flash = 0;
     options->states.count = options->streams.count = 0;
     options->io_in_arena = true; /* there may be more tensors than a function can take */

@@ -208,11 +208,10 @@ void parse_link(const Setting *s)
     list_add(s->arena, &s->options->linked_sources, s->value);
 }
 
-void parse_bytes(const Setting *s)
+static int64_t read_bytes(const Setting *s, char *end)
 {
     static const char units[] = "KMG";
-    char *end = s->value;
-    double number = isdigit((unsigned char)*end) ? strtod(s->value, &end) : 0;
+    double number = isdigit((unsigned char)*end) ? strtod(end, &end) : 0;
     const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
 
     if (unit) {
@@ -223,7 +222,12 @@ void parse_bytes(const Setting *s)
         end++;
     if (number < 1 || number > 0x1p48 || *end)
         refuse_value(s, "give bytes, or a size such as 64K or 1.5M; K is 1024");
-    *(int64_t *)field_of(s) = (int64_t)number;
+    return (int64_t)number;
+}
+
+void parse_bytes(const Setting *s)
+{
+    *(int64_t *)field_of(s) = read_bytes(s, s->value);
 }
 
 void parse_clock(const Setting *s)
@@ -251,12 +255,35 @@ void parse_alignment(const Setting *s)
     s->options->placement.alignment = bytes;
 }
 
-void parse_section(const Setting *s)
+static void check_section(const Setting *s, const char *name)
 {
-    for (const char *p = s->value; *p; p++)
+    for (const char *p = name; *p; p++)
         if (!is_word_character(*p) && !strchr(".$,-", *p))
             refuse_value(s, "give a name from your linker script, such as .ext_flash");
+}
+
+void parse_section(const Setting *s)
+{
+    check_section(s, s->value);
     parse_text(s);
+}
+
+void parse_bank(const Setting *s)
+{
+    BankOptions *banks = &s->options->placement.banks;
+    char *equals = strchr(s->value, '='), *colon = equals ? strchr(equals, ':') : NULL;
+    const char *name = equals ? name_before(s, equals) : "";
+
+    if (!equals || !streq(c_identifier(s->context->arena, name), name) || (colon && !colon[1]))
+        refuse_value(s, "write NAME=SIZE or NAME=SIZE:SECTION, as in dtcm=128K:.dtcm_bss");
+    for (int i = 0; i < banks->count; i++)
+        if (!strcasecmp(banks->items[i].name, name))
+            refuse_value(s, "give each bank a name of its own");
+
+    BankOption bank = {name, colon ? colon + 1 : format(s->arena, ".bss.%s", name),
+                       read_bytes(s, copy_string(s->arena, equals + 1, strcspn(equals + 1, ":")))};
+    check_section(s, bank.section);
+    list_add(s->arena, banks, bank);
 }
 
 void parse_dump_step(const Setting *s)

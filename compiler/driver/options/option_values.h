@@ -41,6 +41,7 @@ void parse_kept_input(const Setting *s);
 void parse_link(const Setting *s);
 void parse_bytes(const Setting *s);
 void parse_clock(const Setting *s);
+void parse_bank(const Setting *s);
 void parse_alignment(const Setting *s);
 void parse_section(const Setting *s);
 void parse_dump_step(const Setting *s);
