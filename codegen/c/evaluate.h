@@ -1,6 +1,6 @@
 /* A template's variables and expressions; for templater/ alone. */
-#ifndef TEMPLATER_EVALUATE_H
-#define TEMPLATER_EVALUATE_H
+#ifndef C_EVALUATE_H
+#define C_EVALUATE_H
 
 #include "c/templater.h"
 

@@ -1,6 +1,6 @@
 /* The functions of libm that generated code may call, each in its double and its float form. */
-#ifndef EMIT_LIBM_H
-#define EMIT_LIBM_H
+#ifndef C_LIBM_H
+#define C_LIBM_H
 
 // clang-format off
 #define LIBM_UNARY(X)                                                          \

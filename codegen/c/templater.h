@@ -14,8 +14,8 @@
  *
  * A variable may hold C text, such as a run-time size. Arithmetic on text gives text, and only
  * numbers can decide a %for or an %if. */
-#ifndef TEMPLATER_TEMPLATER_H
-#define TEMPLATER_TEMPLATER_H
+#ifndef C_TEMPLATER_H
+#define C_TEMPLATER_H
 
 #include "base/context.h"
 #include "base/table.h"

@@ -1,6 +1,6 @@
 /* Running totals in plain kernels. Long sums of floats go through partial sums. */
-#ifndef EMIT_SUMS_H
-#define EMIT_SUMS_H
+#ifndef KERNEL_SUMS_H
+#define KERNEL_SUMS_H
 
 #include "kernel/writer.h"
 

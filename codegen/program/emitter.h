@@ -1,6 +1,6 @@
 /* The state of one program's emission; for program/ alone. */
-#ifndef EMIT_EMITTER_H
-#define EMIT_EMITTER_H
+#ifndef PROGRAM_EMITTER_H
+#define PROGRAM_EMITTER_H
 
 #include "kernel/calls.h"
 #include "program/program.h"

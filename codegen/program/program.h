@@ -1,6 +1,6 @@
 /* From an optimised graph to C. */
-#ifndef EMIT_PROGRAM_H
-#define EMIT_PROGRAM_H
+#ifndef PROGRAM_PROGRAM_H
+#define PROGRAM_PROGRAM_H
 
 #include <stdio.h>
 

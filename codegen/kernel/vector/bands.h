@@ -3,8 +3,8 @@
  * The input rows of each band are first staged: copied to scratch with their padding, channels
  * last, in the type that the multiplier takes. The loops that follow then have no edges, may read a
  * little too far, and may overwrite the input. */
-#ifndef TARGETS_SIMD_INTEGER_BANDS_H
-#define TARGETS_SIMD_INTEGER_BANDS_H
+#ifndef KERNEL_VECTOR_BANDS_H
+#define KERNEL_VECTOR_BANDS_H
 
 #include "kernel/vector/blocks.h"
 

@@ -1,6 +1,6 @@
 /* A layer's constants, laid out for vectors. */
-#ifndef TARGETS_SIMD_INTEGER_FILTERS_H
-#define TARGETS_SIMD_INTEGER_FILTERS_H
+#ifndef KERNEL_VECTOR_FILTERS_H
+#define KERNEL_VECTOR_FILTERS_H
 
 #include "kernel/vector/bands.h"
 

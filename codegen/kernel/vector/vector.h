@@ -2,8 +2,8 @@
  *
  * Kernels use the types and operations of runtime_stub/vector/portable.h. In what follows, `count`
  * is C for the number of lanes in use, or NULL for all of them. */
-#ifndef TARGETS_VECTOR_VECTOR_H
-#define TARGETS_VECTOR_VECTOR_H
+#ifndef KERNEL_VECTOR_VECTOR_H
+#define KERNEL_VECTOR_VECTOR_H
 
 #include "kernel/writer.h"
 

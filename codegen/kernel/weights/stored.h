@@ -1,6 +1,6 @@
 /* Constant weights as the model stores them, before any cast or dequantize has widened them. */
-#ifndef TARGETS_FLOAT_STORED_WEIGHTS_H
-#define TARGETS_FLOAT_STORED_WEIGHTS_H
+#ifndef KERNEL_WEIGHTS_STORED_H
+#define KERNEL_WEIGHTS_STORED_H
 
 #include "ir/known.h"
 

@@ -2,8 +2,8 @@
  *
  * Constant ones are packed into panels of columns, in the order that they are read. Narrow ones
  * stay narrow, and are decoded in registers. */
-#ifndef TARGETS_FLOAT_WEIGHTS_H
-#define TARGETS_FLOAT_WEIGHTS_H
+#ifndef KERNEL_WEIGHTS_WEIGHTS_H
+#define KERNEL_WEIGHTS_WEIGHTS_H
 
 #include "kernel/vector/vector.h"
 #include "kernel/weights/stored.h"

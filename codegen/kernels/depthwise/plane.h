@@ -1,7 +1,7 @@
 /* A depthwise convolution, one channel at a time. The channel is copied to a padded plane, so that
  * its filter slides over adjacent elements and never meets an edge. */
-#ifndef TARGETS_INTEGER_PLANE_H
-#define TARGETS_INTEGER_PLANE_H
+#ifndef KERNELS_DEPTHWISE_PLANE_H
+#define KERNELS_DEPTHWISE_PLANE_H
 
 #include "kernel/integer_layer.h"
 

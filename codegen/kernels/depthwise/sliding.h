@@ -1,7 +1,7 @@
 /* Depthwise convolutions and pools: a window slides over each channel, a vector of them at a time.
  * A strip of neighbouring outputs is computed together. */
-#ifndef TARGETS_FLOAT_SLIDING_H
-#define TARGETS_FLOAT_SLIDING_H
+#ifndef KERNELS_DEPTHWISE_SLIDING_H
+#define KERNELS_DEPTHWISE_SLIDING_H
 
 #include "kernel/weights/weights.h"
 #include "kernel/windows.h"

@@ -1,6 +1,6 @@
 /* The end of a `while` loop that counts. */
-#ifndef DECOMPOSE_COUNTER_H
-#define DECOMPOSE_COUNTER_H
+#ifndef DECOMPOSE_CONTROL_COUNTER_H
+#define DECOMPOSE_CONTROL_COUNTER_H
 
 #include "decompose/core/op.h"
 

@@ -1,6 +1,6 @@
 /* Loops whose carried values may be sequences or optionals, and may change shape. */
-#ifndef DECOMPOSE_ITERATE_H
-#define DECOMPOSE_ITERATE_H
+#ifndef DECOMPOSE_CONTROL_ITERATE_H
+#define DECOMPOSE_CONTROL_ITERATE_H
 
 #include "decompose/core/form.h"
 

@@ -2,8 +2,8 @@
  *
  * While its length is known now, a sequence is a list of values and costs nothing. Otherwise it is
  * pooled: its tensors lie back to back in one vector, beside a table of their shapes. */
-#ifndef DECOMPOSE_SEQUENCE_H
-#define DECOMPOSE_SEQUENCE_H
+#ifndef DECOMPOSE_CONTROL_SEQUENCE_H
+#define DECOMPOSE_CONTROL_SEQUENCE_H
 
 #include "decompose/core/op.h"
 

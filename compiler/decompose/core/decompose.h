@@ -1,6 +1,6 @@
 /* From ONNX operators to primitives. */
-#ifndef DECOMPOSE_DECOMPOSE_H
-#define DECOMPOSE_DECOMPOSE_H
+#ifndef DECOMPOSE_CORE_DECOMPOSE_H
+#define DECOMPOSE_CORE_DECOMPOSE_H
 
 #include "frontend/model.h"
 

@@ -1,6 +1,6 @@
 /* The state of a decomposition; for the files beside this one alone. */
-#ifndef DECOMPOSE_DECOMPOSER_H
-#define DECOMPOSE_DECOMPOSER_H
+#ifndef DECOMPOSE_CORE_DECOMPOSER_H
+#define DECOMPOSE_CORE_DECOMPOSER_H
 
 #include "decompose/core/decompose.h"
 #include "decompose/core/op.h"

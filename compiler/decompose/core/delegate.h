@@ -1,6 +1,6 @@
 /* Operators that are defined by a standard one, such as QLinearAdd by Add. */
-#ifndef DECOMPOSE_DELEGATE_H
-#define DECOMPOSE_DELEGATE_H
+#ifndef DECOMPOSE_CORE_DELEGATE_H
+#define DECOMPOSE_CORE_DELEGATE_H
 
 #include "decompose/core/op.h"
 

@@ -1,6 +1,6 @@
 /* Bindings as plain tensors, so that they can pass in and out of a body or the model. */
-#ifndef DECOMPOSE_FORM_H
-#define DECOMPOSE_FORM_H
+#ifndef DECOMPOSE_CORE_FORM_H
+#define DECOMPOSE_CORE_FORM_H
 
 #include "decompose/control/sequence.h"
 

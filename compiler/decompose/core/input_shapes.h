@@ -1,6 +1,6 @@
 /* Settling the sizes that a model leaves open. */
-#ifndef DECOMPOSE_INPUT_SHAPES_H
-#define DECOMPOSE_INPUT_SHAPES_H
+#ifndef DECOMPOSE_CORE_INPUT_SHAPES_H
+#define DECOMPOSE_CORE_INPUT_SHAPES_H
 
 #include "decompose/control/sequence.h"
 #include "decompose/core/decomposer.h"

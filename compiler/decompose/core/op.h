@@ -1,6 +1,6 @@
 /* What an operator's decomposition works with. Each ops/NAME.c defines a table NAME_ops. */
-#ifndef DECOMPOSE_OP_H
-#define DECOMPOSE_OP_H
+#ifndef DECOMPOSE_CORE_OP_H
+#define DECOMPOSE_CORE_OP_H
 
 #include <inttypes.h>
 #include <math.h>

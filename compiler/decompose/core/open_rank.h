@@ -1,7 +1,7 @@
 /* A Squeeze without axes removes an axis of run-time size only if that size is 1, so its rank is
  * open. onnxc keeps the axis, and accepts only readers that give the same result either way. */
-#ifndef DECOMPOSE_OPEN_RANK_H
-#define DECOMPOSE_OPEN_RANK_H
+#ifndef DECOMPOSE_CORE_OPEN_RANK_H
+#define DECOMPOSE_CORE_OPEN_RANK_H
 
 #include "decompose/core/op.h"
 

@@ -1,6 +1,6 @@
 /* How the model's inputs and outputs are quantised. */
-#ifndef DECOMPOSE_PORT_SCALES_H
-#define DECOMPOSE_PORT_SCALES_H
+#ifndef DECOMPOSE_CORE_PORT_SCALES_H
+#define DECOMPOSE_CORE_PORT_SCALES_H
 
 #include "ir/interface.h"
 

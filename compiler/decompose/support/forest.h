@@ -1,6 +1,6 @@
 /* Decision trees, in one form for all the operators that hold them. */
-#ifndef DECOMPOSE_FOREST_H
-#define DECOMPOSE_FOREST_H
+#ifndef DECOMPOSE_SUPPORT_FOREST_H
+#define DECOMPOSE_SUPPORT_FOREST_H
 
 #include "decompose/support/tables.h"
 

@@ -1,6 +1,6 @@
 /* Formulas that operators of several families share. */
-#ifndef DECOMPOSE_FORMULAS_H
-#define DECOMPOSE_FORMULAS_H
+#ifndef DECOMPOSE_SUPPORT_FORMULAS_H
+#define DECOMPOSE_SUPPORT_FORMULAS_H
 
 #include "decompose/core/op.h"
 

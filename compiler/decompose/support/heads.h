@@ -1,6 +1,6 @@
 /* What the forms of attention share. Split into heads, a tensor is [batch, heads, steps, size]. */
-#ifndef DECOMPOSE_HEADS_H
-#define DECOMPOSE_HEADS_H
+#ifndef DECOMPOSE_SUPPORT_HEADS_H
+#define DECOMPOSE_SUPPORT_HEADS_H
 
 #include "decompose/core/op.h"
 

@@ -1,6 +1,6 @@
 /* Turning positions along several axes into the one index that gather and scatter take. */
-#ifndef DECOMPOSE_INDICES_H
-#define DECOMPOSE_INDICES_H
+#ifndef DECOMPOSE_SUPPORT_INDICES_H
+#define DECOMPOSE_SUPPORT_INDICES_H
 
 #include "decompose/core/op.h"
 

@@ -1,6 +1,6 @@
 /* Keeps size expressions short from layer to layer. */
-#ifndef DECOMPOSE_LONG_SIZES_H
-#define DECOMPOSE_LONG_SIZES_H
+#ifndef DECOMPOSE_SUPPORT_LONG_SIZES_H
+#define DECOMPOSE_SUPPORT_LONG_SIZES_H
 
 #include "decompose/core/op.h"
 

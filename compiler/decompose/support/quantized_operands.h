@@ -1,6 +1,6 @@
 /* Operands that come with a scale and a zero point. */
-#ifndef DECOMPOSE_QUANTIZED_OPERANDS_H
-#define DECOMPOSE_QUANTIZED_OPERANDS_H
+#ifndef DECOMPOSE_SUPPORT_QUANTIZED_OPERANDS_H
+#define DECOMPOSE_SUPPORT_QUANTIZED_OPERANDS_H
 
 #include "decompose/core/op.h"
 

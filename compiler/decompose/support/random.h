@@ -1,6 +1,6 @@
 /* The random numbers that every sampling operator draws from. */
-#ifndef DECOMPOSE_RANDOM_H
-#define DECOMPOSE_RANDOM_H
+#ifndef DECOMPOSE_SUPPORT_RANDOM_H
+#define DECOMPOSE_SUPPORT_RANDOM_H
 
 #include "decompose/core/op.h"
 

@@ -1,6 +1,6 @@
 /* What the classifiers and regressors of ai.onnx.ml share. Scores are [rows, classes]. */
-#ifndef DECOMPOSE_SCORES_H
-#define DECOMPOSE_SCORES_H
+#ifndef DECOMPOSE_SUPPORT_SCORES_H
+#define DECOMPOSE_SUPPORT_SCORES_H
 
 #include "decompose/support/tables.h"
 

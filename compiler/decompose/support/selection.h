@@ -1,6 +1,6 @@
 /* Finding positions: by sorting, by a mask, or among constant keys. All give int32. */
-#ifndef DECOMPOSE_SELECTION_H
-#define DECOMPOSE_SELECTION_H
+#ifndef DECOMPOSE_SUPPORT_SELECTION_H
+#define DECOMPOSE_SUPPORT_SELECTION_H
 
 #include "decompose/support/tables.h"
 

@@ -1,8 +1,8 @@
 /* Operands that decide sizes. In order of preference, one is known now, is computed at run time
  * within a bound, is checked at run time against the declared shape, is computed from data within
  * a capacity, or must be made a constant. */
-#ifndef DECOMPOSE_SIZES_H
-#define DECOMPOSE_SIZES_H
+#ifndef DECOMPOSE_SUPPORT_SIZES_H
+#define DECOMPOSE_SUPPORT_SIZES_H
 
 #include "decompose/core/op.h"
 

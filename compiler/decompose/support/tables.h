@@ -1,6 +1,6 @@
 /* Constant tables that decompositions work out from attributes. */
-#ifndef DECOMPOSE_TABLES_H
-#define DECOMPOSE_TABLES_H
+#ifndef DECOMPOSE_SUPPORT_TABLES_H
+#define DECOMPOSE_SUPPORT_TABLES_H
 
 #include "decompose/core/op.h"
 

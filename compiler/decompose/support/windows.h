@@ -1,6 +1,6 @@
 /* What convolutions and pools share. ONNX has channels first, and the core has them last. */
-#ifndef DECOMPOSE_WINDOWS_H
-#define DECOMPOSE_WINDOWS_H
+#ifndef DECOMPOSE_SUPPORT_WINDOWS_H
+#define DECOMPOSE_SUPPORT_WINDOWS_H
 
 #include "decompose/core/op.h"
 

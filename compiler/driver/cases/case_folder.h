@@ -1,6 +1,6 @@
 /* A case folder: model.onnx, test_data_set_N/input_K.pb and output_K.pb, and maybe data.json. */
-#ifndef DRIVER_CASE_FOLDER_H
-#define DRIVER_CASE_FOLDER_H
+#ifndef DRIVER_CASES_CASE_FOLDER_H
+#define DRIVER_CASES_CASE_FOLDER_H
 
 #include "decompose/core/decompose.h"
 #include "driver/cases/compare.h"

@@ -1,6 +1,6 @@
 /* A case's data.json. */
-#ifndef DRIVER_CASE_SETTINGS_H
-#define DRIVER_CASE_SETTINGS_H
+#ifndef DRIVER_CASES_CASE_SETTINGS_H
+#define DRIVER_CASES_CASE_SETTINGS_H
 
 #include <cjson/cJSON.h>
 

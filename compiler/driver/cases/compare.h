@@ -1,6 +1,6 @@
 /* Comparing results with expected values. */
-#ifndef DRIVER_COMPARE_H
-#define DRIVER_COMPARE_H
+#ifndef DRIVER_CASES_COMPARE_H
+#define DRIVER_CASES_COMPARE_H
 
 #include "frontend/model.h"
 

@@ -1,6 +1,6 @@
 /* Matching data files to a model's inputs. */
-#ifndef DRIVER_INPUTS_H
-#define DRIVER_INPUTS_H
+#ifndef DRIVER_CASES_INPUTS_H
+#define DRIVER_CASES_INPUTS_H
 
 #include "decompose/core/decompose.h"
 #include "driver/cases/slots.h"

@@ -1,6 +1,6 @@
 /* verify --per-layer: finding the first layer that differs from a reference. */
-#ifndef DRIVER_PER_LAYER_H
-#define DRIVER_PER_LAYER_H
+#ifndef DRIVER_CASES_PER_LAYER_H
+#define DRIVER_CASES_PER_LAYER_H
 
 #include "driver/cases/case_folder.h"
 #include "program/program.h"

@@ -1,6 +1,6 @@
 /* Deciding which data file belongs to which input or output. */
-#ifndef DRIVER_SLOTS_H
-#define DRIVER_SLOTS_H
+#ifndef DRIVER_CASES_SLOTS_H
+#define DRIVER_CASES_SLOTS_H
 
 #include "base/context.h"
 

@@ -1,6 +1,6 @@
 /* --emit-testbench: a case's data sets, as a test bench's trials. */
-#ifndef DRIVER_TESTBENCH_H
-#define DRIVER_TESTBENCH_H
+#ifndef DRIVER_CASES_TESTBENCH_H
+#define DRIVER_CASES_TESTBENCH_H
 
 #include "driver/pipeline.h"
 

@@ -1,6 +1,6 @@
 /* Timing a model, whole and by layer. */
-#ifndef DRIVER_MEASURE_H
-#define DRIVER_MEASURE_H
+#ifndef DRIVER_COMMANDS_MEASURE_H
+#define DRIVER_COMMANDS_MEASURE_H
 
 #include "decompose/core/decompose.h"
 #include "report/summary.h"

@@ -1,6 +1,6 @@
 /* Reading a class from a model's outputs. */
-#ifndef DRIVER_CLASSIFIER_H
-#define DRIVER_CLASSIFIER_H
+#ifndef DRIVER_EVAL_CLASSIFIER_H
+#define DRIVER_EVAL_CLASSIFIER_H
 
 #include "samples/samples.h"
 

@@ -1,7 +1,7 @@
 /* A quantiser may scale a tensor's channels up, and the next layer's weights down to match. That
  * loses nothing, so it must not count as error. */
-#ifndef DRIVER_GAINS_H
-#define DRIVER_GAINS_H
+#ifndef DRIVER_EVAL_GAINS_H
+#define DRIVER_EVAL_GAINS_H
 
 #include "samples/error.h"
 

@@ -1,6 +1,6 @@
 /* Comparing two models layer by layer. Tensors are paired by their names. */
-#ifndef DRIVER_PROBES_H
-#define DRIVER_PROBES_H
+#ifndef DRIVER_EVAL_PROBES_H
+#define DRIVER_EVAL_PROBES_H
 
 #include "driver/eval/gains.h"
 #include "report/scores.h"

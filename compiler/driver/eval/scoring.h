@@ -1,6 +1,6 @@
 /* Scoring a model on --data, by its labels and against the model of --against. */
-#ifndef DRIVER_SCORING_H
-#define DRIVER_SCORING_H
+#ifndef DRIVER_EVAL_SCORING_H
+#define DRIVER_EVAL_SCORING_H
 
 #include "report/scores.h"
 

@@ -1,6 +1,6 @@
 /* Counting right and wrong answers. */
-#ifndef DRIVER_TALLY_H
-#define DRIVER_TALLY_H
+#ifndef DRIVER_EVAL_TALLY_H
+#define DRIVER_EVAL_TALLY_H
 
 #include "driver/eval/classifier.h"
 #include "report/scores.h"

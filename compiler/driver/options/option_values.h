@@ -1,6 +1,6 @@
 /* Reading an option's value into Options. Each parser fails with a message if it can't. */
-#ifndef DRIVER_OPTION_VALUES_H
-#define DRIVER_OPTION_VALUES_H
+#ifndef DRIVER_OPTIONS_OPTION_VALUES_H
+#define DRIVER_OPTIONS_OPTION_VALUES_H
 
 #include "driver/session.h"
 

@@ -1,6 +1,6 @@
 /* From the user's options to what the code generator needs. */
-#ifndef DRIVER_SETTINGS_H
-#define DRIVER_SETTINGS_H
+#ifndef DRIVER_OPTIONS_SETTINGS_H
+#define DRIVER_OPTIONS_SETTINGS_H
 
 #include "driver/pipeline.h"
 

@@ -1,6 +1,6 @@
 /* Running a streamed model on a signal of any length, hop by hop. */
-#ifndef DRIVER_FEED_H
-#define DRIVER_FEED_H
+#ifndef DRIVER_STREAMED_FEED_H
+#define DRIVER_STREAMED_FEED_H
 
 #include "driver/runner.h"
 

@@ -1,6 +1,6 @@
 /* --stream and --state, settled against a model. */
-#ifndef DRIVER_STREAM_OPTIONS_H
-#define DRIVER_STREAM_OPTIONS_H
+#ifndef DRIVER_STREAMED_STREAM_OPTIONS_H
+#define DRIVER_STREAMED_STREAM_OPTIONS_H
 
 #include "decompose/core/decompose.h"
 

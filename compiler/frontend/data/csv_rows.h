@@ -1,6 +1,6 @@
 /* The rows of a CSV file, as text, one at a time. */
-#ifndef FRONTEND_CSV_ROWS_H
-#define FRONTEND_CSV_ROWS_H
+#ifndef FRONTEND_DATA_CSV_ROWS_H
+#define FRONTEND_DATA_CSV_ROWS_H
 
 #include "base/context.h"
 

@@ -1,6 +1,6 @@
 /* Inputs and outputs in files: ONNX's .pb and NumPy's .npy. */
-#ifndef FRONTEND_DATA_FILE_H
-#define FRONTEND_DATA_FILE_H
+#ifndef FRONTEND_DATA_DATA_FILE_H
+#define FRONTEND_DATA_DATA_FILE_H
 
 #include "base/file.h"
 #include "frontend/model.h"

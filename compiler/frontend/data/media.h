@@ -1,6 +1,6 @@
 /* Decoding images and sounds. */
-#ifndef FRONTEND_MEDIA_H
-#define FRONTEND_MEDIA_H
+#ifndef FRONTEND_DATA_MEDIA_H
+#define FRONTEND_DATA_MEDIA_H
 
 #include "base/context.h"
 

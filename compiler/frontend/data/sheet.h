@@ -1,6 +1,6 @@
 /* A table of numbers in a CSV file, below any title and header. */
-#ifndef FRONTEND_SHEET_H
-#define FRONTEND_SHEET_H
+#ifndef FRONTEND_DATA_SHEET_H
+#define FRONTEND_DATA_SHEET_H
 
 #include "frontend/data/csv_rows.h"
 #include "ir/tensor.h"

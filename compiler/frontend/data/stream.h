@@ -1,6 +1,6 @@
 /* The bytes of a plain file, or of a member of a zip archive, read a part at a time. */
-#ifndef FRONTEND_STREAM_H
-#define FRONTEND_STREAM_H
+#ifndef FRONTEND_DATA_STREAM_H
+#define FRONTEND_DATA_STREAM_H
 
 #include "base/file.h"
 

@@ -1,6 +1,6 @@
 /* Joining expressions, for the passes that fuse nodes. */
-#ifndef OPT_FUSION_H
-#define OPT_FUSION_H
+#ifndef OPT_FUSE_FUSION_H
+#define OPT_FUSE_FUSION_H
 
 #include "opt/rewrite.h"
 

@@ -1,6 +1,6 @@
 /* What the passes that make integer convolutions share. */
-#ifndef OPT_INTEGER_CONV_H
-#define OPT_INTEGER_CONV_H
+#ifndef OPT_INTEGER_INTEGER_CONV_H
+#define OPT_INTEGER_INTEGER_CONV_H
 
 #include "opt/integer/quantized.h"
 

@@ -1,6 +1,6 @@
 /* A function of 16-bit integers as line segments, since its table would fill a small flash. */
-#ifndef OPT_INTEGER_SEGMENTS_H
-#define OPT_INTEGER_SEGMENTS_H
+#ifndef OPT_INTEGER_INTEGER_SEGMENTS_H
+#define OPT_INTEGER_INTEGER_SEGMENTS_H
 
 #include "ir/build.h"
 

@@ -1,6 +1,6 @@
 /* Arithmetic with constants on one varying value, for the passes that put it in fixed point. */
-#ifndef OPT_INTEGER_SLOPES_H
-#define OPT_INTEGER_SLOPES_H
+#ifndef OPT_INTEGER_INTEGER_SLOPES_H
+#define OPT_INTEGER_INTEGER_SLOPES_H
 
 #include "opt/integer/quantized.h"
 

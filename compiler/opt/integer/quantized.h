@@ -1,6 +1,6 @@
 /* Recognising quantised values, for the passes that make integer kernels. */
-#ifndef OPT_QUANTIZED_H
-#define OPT_QUANTIZED_H
+#ifndef OPT_INTEGER_QUANTIZED_H
+#define OPT_INTEGER_QUANTIZED_H
 
 #include "ir/rounding.h"
 #include "opt/rewrite.h"

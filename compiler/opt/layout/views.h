@@ -1,6 +1,6 @@
 /* What the passes that move and merge views share. */
-#ifndef OPT_VIEWS_H
-#define OPT_VIEWS_H
+#ifndef OPT_LAYOUT_VIEWS_H
+#define OPT_LAYOUT_VIEWS_H
 
 #include "opt/rewrite.h"
 

@@ -1,7 +1,7 @@
 /* A chain of layers that could become a row fusion: when each must run, and which rows it must
  * keep. */
-#ifndef PLAN_CHAIN_H
-#define PLAN_CHAIN_H
+#ifndef PLAN_ROWS_CHAIN_H
+#define PLAN_ROWS_CHAIN_H
 
 #include "plan/lifetimes.h"
 #include "plan/rows/locality.h"

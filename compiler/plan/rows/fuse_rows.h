@@ -1,6 +1,6 @@
 /* Runs chains of layers a row at a time, where that lowers the peak of RAM. See Stage. */
-#ifndef PLAN_FUSE_ROWS_H
-#define PLAN_FUSE_ROWS_H
+#ifndef PLAN_ROWS_FUSE_ROWS_H
+#define PLAN_ROWS_FUSE_ROWS_H
 
 #include "ir/graph.h"
 

@@ -1,6 +1,6 @@
 /* What is learnt from running the float model on the samples. */
-#ifndef QUANTIZE_CALIBRATE_H
-#define QUANTIZE_CALIBRATE_H
+#ifndef QUANTIZE_CALIBRATE_CALIBRATE_H
+#define QUANTIZE_CALIBRATE_CALIBRATE_H
 
 #include "quantize/calibrate/tour.h"
 #include "quantize/plan.h"

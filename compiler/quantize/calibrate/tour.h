@@ -1,6 +1,6 @@
 /* Running models on the samples, one sample at a time. */
-#ifndef QUANTIZE_TOUR_H
-#define QUANTIZE_TOUR_H
+#ifndef QUANTIZE_CALIBRATE_TOUR_H
+#define QUANTIZE_CALIBRATE_TOUR_H
 
 #include "quantize/job.h"
 

@@ -1,6 +1,6 @@
 /* Editing an ONNX model in memory. */
-#ifndef QUANTIZE_DRAFT_H
-#define QUANTIZE_DRAFT_H
+#ifndef QUANTIZE_GRAPH_DRAFT_H
+#define QUANTIZE_GRAPH_DRAFT_H
 
 #include "frontend/schema.h"
 

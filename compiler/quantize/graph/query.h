@@ -1,6 +1,6 @@
 /* Questions about an ONNX model's nodes and values. */
-#ifndef QUANTIZE_QUERY_H
-#define QUANTIZE_QUERY_H
+#ifndef QUANTIZE_GRAPH_QUERY_H
+#define QUANTIZE_GRAPH_QUERY_H
 
 #include "frontend/model.h"
 

@@ -1,6 +1,6 @@
 /* Measuring what quantising does to the outputs, and choosing widths by it. */
-#ifndef QUANTIZE_MEASURE_H
-#define QUANTIZE_MEASURE_H
+#ifndef QUANTIZE_MEASURE_MEASURE_H
+#define QUANTIZE_MEASURE_MEASURE_H
 
 #include "quantize/measure/simulation.h"
 #include "samples/error.h"

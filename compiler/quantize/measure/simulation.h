@@ -1,7 +1,7 @@
 /* The float model, compiled once with a further input of settings. They switch on the rounding of
  * any grid and of any layer's weights, and shift any layer's bias. */
-#ifndef QUANTIZE_SIMULATION_H
-#define QUANTIZE_SIMULATION_H
+#ifndef QUANTIZE_MEASURE_SIMULATION_H
+#define QUANTIZE_MEASURE_SIMULATION_H
 
 #include "quantize/calibrate/tour.h"
 #include "quantize/plan.h"

@@ -1,6 +1,6 @@
 /* Rewrites of the float model that keep its results, and put it in a form that quantises well. */
-#ifndef QUANTIZE_PREPARE_H
-#define QUANTIZE_PREPARE_H
+#ifndef QUANTIZE_PREPARE_PREPARE_H
+#define QUANTIZE_PREPARE_PREPARE_H
 
 #include "quantize/job.h"
 

@@ -3,8 +3,8 @@
  *     y[g, row, column] = bias[column] + sum over k of x[g, row, k] * w[g, k, column]
  *
  * The batch (g), rows and depth (k) may each be several axes, which x is read along by strides. */
-#ifndef TARGETS_FLOAT_PRODUCT_H
-#define TARGETS_FLOAT_PRODUCT_H
+#ifndef KERNELS_PRODUCT_FLOAT_PRODUCT_H
+#define KERNELS_PRODUCT_FLOAT_PRODUCT_H
 
 #include "kernel/weights/weights.h"
 #include "kernel/windows.h"

@@ -1,6 +1,6 @@
 /* One tile of a product. */
-#ifndef TARGETS_FLOAT_TILE_H
-#define TARGETS_FLOAT_TILE_H
+#ifndef KERNELS_PRODUCT_FLOAT_TILE_H
+#define KERNELS_PRODUCT_FLOAT_TILE_H
 
 #include "kernel/vector/tile_sums.h"
 #include "kernels/product/float/product.h"

@@ -3,8 +3,8 @@
  * Such a weight is the high half of an int8, so a mask or a shift unpacks it. A kernel lays its
  * weights out as it does bytes, and unpacks those that it is about to multiply into the scratch
  * `unpacked`. So every microkernel serves both widths, and gives the same bits. */
-#ifndef KERNELS_PRODUCT_NIBBLES_H
-#define KERNELS_PRODUCT_NIBBLES_H
+#ifndef KERNELS_PRODUCT_NIBBLES_NIBBLES_H
+#define KERNELS_PRODUCT_NIBBLES_NIBBLES_H
 
 #include "kernel/integer_layer.h"
 

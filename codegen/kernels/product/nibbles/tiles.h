@@ -1,7 +1,7 @@
 /* The scalar convolution with 4-bit weights, which unpacks one tile of filters at a time unless the
  * core's microkernel reads them packed. */
-#ifndef KERNELS_PRODUCT_NIBBLE_TILES_H
-#define KERNELS_PRODUCT_NIBBLE_TILES_H
+#ifndef KERNELS_PRODUCT_NIBBLES_TILES_H
+#define KERNELS_PRODUCT_NIBBLES_TILES_H
 
 #include "kernels/product/scalar/tiling.h"
 

@@ -1,6 +1,6 @@
 /* Gathers a convolution's windows into the panel, and has each full panel multiplied. */
-#ifndef TARGETS_INTEGER_GATHER_H
-#define TARGETS_INTEGER_GATHER_H
+#ifndef KERNELS_PRODUCT_SCALAR_GATHER_H
+#define KERNELS_PRODUCT_SCALAR_GATHER_H
 
 #include "kernels/product/scalar/tiling.h"
 

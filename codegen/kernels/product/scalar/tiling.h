@@ -2,8 +2,8 @@
  *
  * The windows of a tile's pixels are gathered into a panel of int16, where each element of a window
  * has a slot. The panel holds `lanes` slots of one pixel, the same slots of the next, and so on. */
-#ifndef TARGETS_INTEGER_TILING_H
-#define TARGETS_INTEGER_TILING_H
+#ifndef KERNELS_PRODUCT_SCALAR_TILING_H
+#define KERNELS_PRODUCT_SCALAR_TILING_H
 
 #include "kernel/integer_layer.h"
 

@@ -2,8 +2,8 @@
  *
  * All that a row of outputs reads is widened into a strip, column after column, so neighbouring
  * windows share what they have in common. Only chains with stored links can read it. */
-#ifndef KERNELS_PRODUCT_WIDE_STRIP_H
-#define KERNELS_PRODUCT_WIDE_STRIP_H
+#ifndef KERNELS_PRODUCT_SCALAR_WIDE_STRIP_H
+#define KERNELS_PRODUCT_SCALAR_WIDE_STRIP_H
 
 #include "kernels/product/scalar/tiling.h"
 

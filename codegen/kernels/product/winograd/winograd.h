@@ -1,6 +1,6 @@
 /* What an instruction set tells the integer Winograd kernel. */
-#ifndef KERNELS_PRODUCT_WINOGRAD_H
-#define KERNELS_PRODUCT_WINOGRAD_H
+#ifndef KERNELS_PRODUCT_WINOGRAD_WINOGRAD_H
+#define KERNELS_PRODUCT_WINOGRAD_WINOGRAD_H
 
 #include "kernel/writer.h"
 
