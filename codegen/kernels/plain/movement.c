@@ -181,6 +181,7 @@ static void write_gather(Kernel *k)
     kernel_size(k, "count", element_count(n->in[1]->shape));
     kernel_axis_sizes(k, n->in[0]->shape, n->axis);
     kernel_callback(k, "move", call_move, k);
+    name_c_variables(k, "at");
     kernel_render(k, "kernels/plain/gather.c.in");
 }
 

@@ -128,6 +128,7 @@ static void call_multiply(void *head, Text *out, const char *const *arguments)
     Dim rows = dim_at(shape, is_keys ? -2 : -1);
     int height = tile_rows(h, rows);
 
+    name_c_variables(k, "i j");
     kernel_text(k, "to", arguments[0]);
     kernel_text(k, "matrix", arguments[1]);
     kernel_text(k, "from", arguments[2]);
@@ -137,6 +138,7 @@ static void call_multiply(void *head, Text *out, const char *const *arguments)
     kernel_size(k, "depth_step", is_keys ? column_stride(h, operand) : row_stride(h, operand));
     kernel_int(k, "height", height);
     kernel_int(k, "last_height", is_fixed(rows) ? rows.constant % height : height > 1);
+    name_c_variables(k, "i j");
     kernel_render_into(k, "kernels/rows/attention_product.c.in", out);
 }
 
@@ -279,6 +281,7 @@ static void write_attention(Kernel *k)
     kernel_size(k, "value_size", dim_at(values, -1));
     kernel_size(k, "query_stride", row_stride(&h, IN_QUERIES));
     kernel_size(k, "result_stride", row_stride(&h, n->in_count));
+    name_c_variables(k, "features row scores top");
     point_at_own_scratch(k, "scores");
     point_at_own_scratch(k, "features");
     (h.width ? write_tiles : write_rows)(&h);

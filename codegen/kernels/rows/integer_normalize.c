@@ -29,6 +29,7 @@ static void write_normalize(Kernel *k)
     kernel_int(k, "epsilon", (int64_t)fmax(rint(ldexp(epsilon, 2 * root_bits)), 1));
     /* ox_inverse_root gives 61 bits of fraction, and ox_scale_sum drops 32. */
     kernel_text(k, "plus_bits", plus_number(k, root_bits - ilogb(scales->output) - 61 + 32));
+    name_c_variables(k, "i");
     kernel_render(k, "kernels/rows/integer_normalize.c.in");
 }
 

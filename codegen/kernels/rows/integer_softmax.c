@@ -59,6 +59,7 @@ static void write_softmax(Kernel *k)
     kernel_text(k, "plus_zero_point", plus_number(k, scales->zero));
     kernel_int(k, "low", scales->low);
     kernel_int(k, "high", scales->high);
+    name_c_variables(k, "i");
     kernel_render(k, "kernels/rows/integer_softmax.c.in");
 }
 
