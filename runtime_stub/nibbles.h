@@ -1,10 +1,12 @@
-/* Unpacking 4-bit weights into the high halves of bytes. */
+/* What kernels of 4-bit weights use. */
 #ifndef RUNTIME_STUB_NIBBLES_H
 #define RUNTIME_STUB_NIBBLES_H
 
-#include "runtime_stub/integer_tiles.h"
+#include "runtime_stub/quantize.h"
 
-/* A block is 16 bytes, whose low halves hold 16 weights and whose high halves hold the next 16.
+/* Unpacks weights into the high halves of bytes.
+ *
+ * A block is 16 bytes, whose low halves hold 16 weights and whose high halves hold the next 16.
  * Returns the end of the last block. */
 static inline const int32_t *ox_unpack_nibbles(int32_t *restrict to, const int32_t *restrict from,
                                                int blocks)
@@ -27,6 +29,37 @@ static inline const int8_t *ox_unpack_panel(int32_t *restrict to, const int32_t 
 {
     ox_unpack_nibbles(to, weights + first / 32 * 4, (first % 32 + count + 31) / 32);
     return (const int8_t *)to + first % 32;
+}
+
+/* Rounds `count` floats to int8, and pads them with zeros to `size`. Gives their sum, and returns
+ * their scale, which is a NaN if any of them is.
+ *
+ * Each pair a, b becomes a * 2^16 + b. Times the weights v + w * 2^16, that has a v + b w in its
+ * high half, so one multiply makes two products. Eight such sums fit in 16 bits. */
+static inline float ox_quantize_block(uint32_t *pairs, int32_t *sum, const float *x, int count,
+                                      int size)
+{
+    uint32_t largest_bits = 0;
+    int32_t total = 0;
+    float largest;
+
+    for (int i = 0; i < count; i++) {
+        uint32_t bits;
+        memcpy(&bits, x + i, 4);
+        bits &= 0x7fffffff;
+        largest_bits = bits > largest_bits ? bits : largest_bits;
+    }
+    memcpy(&largest, &largest_bits, 4);
+
+    float factor = largest_bits ? 127 / largest : 0;
+    for (int i = 0; i < size; i += 2) {
+        int32_t a = i < count ? ox_quantize(x[i] * factor, 0, -127, 127) : 0;
+        int32_t b = i + 1 < count ? ox_quantize(x[i + 1] * factor, 0, -127, 127) : 0;
+        pairs[i / 2] = (uint32_t)(a * 65536 + b);
+        total += a + b;
+    }
+    *sum = total;
+    return largest / 127;
 }
 
 #endif

@@ -14,6 +14,7 @@
     X(scalar_pool)            \
     X(float_matmul)           \
     X(sparse)                 \
+    X(nibble_block)           \
     X(sliding)                \
     X(float_conv)             \
     X(winograd)               \

@@ -79,15 +79,16 @@ struct Node {
     int64_t repeats;  /* in a row fusion's body, the rows that it makes one by one; else 0 */
     Graph *bodies[2]; /* if: then and else; loop, fused_rows: the body */
     union {
-        const Tensor *tensor;        /* constant; input: a sample of it, or NULL */
-        const Dim *elements;         /* dimension */
-        const Access *access;        /* view */
-        const Padding *padding;      /* pad */
-        int axis;                    /* concat, gather, resample */
-        Combination combine;         /* scatter, reduce, cumulate */
-        const Rescaling *rescaling;  /* rescale */
-        Convolution conv;            /* conv */
-        Pooling pool;                /* pool */
+        const Tensor *tensor;       /* constant; input: a sample of it, or NULL */
+        const Dim *elements;        /* dimension */
+        const Access *access;       /* view */
+        const Padding *padding;     /* pad */
+        int axis;                   /* concat, gather, resample */
+        Combination combine;        /* scatter, reduce, cumulate */
+        const Rescaling *rescaling; /* rescale */
+        int64_t input_block; /* matmul: if not 0, it may round this many inputs to int8 at a time */
+        Convolution conv;    /* conv */
+        Pooling pool;        /* pool */
         Normalization normalization; /* softmax, normalize */
         const Attention *attention;  /* attention */
         const Looping *loop;         /* loop */

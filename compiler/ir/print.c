@@ -118,6 +118,10 @@ static void print_attributes(Text *text, const Node *n)
     case PRIM_RESCALE:
         print_rescaling(text, n->rescaling);
         break;
+    case PRIM_MATMUL:
+        if (n->input_block)
+            text_printf(text, " input block %" PRId64, n->input_block);
+        break;
     case PRIM_SOFTMAX:
         text_add(text, n->normalization.is_logarithmic ? " log" : "");
         print_scales(text, n->normalization.scales);

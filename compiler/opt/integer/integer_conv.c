@@ -33,16 +33,10 @@ static const Tensor *per_channel(Value *parameter)
     return firsts;
 }
 
-/* A 4-bit weight takes the high half of its byte, which is how kernels know to pack it. */
-static int spacing_of(const Tensor *weights)
-{
-    return 1 << (8 - type_bits(weights->type));
-}
-
 /* Shifts a channel into int8, by its whole zero point if that fits. */
 static void store_channel(Filters *f, const Tensor *given, int64_t c, int32_t zero)
 {
-    int64_t shift = zero, spacing = spacing_of(given), half = 128 / spacing;
+    int64_t shift = zero, spacing = f->spacing, half = 128 / spacing;
 
     for (int64_t i = c * f->taps; i < (c + 1) * f->taps; i++)
         if (tensor_int(given, i) - zero < -half || tensor_int(given, i) - zero >= half)
@@ -71,13 +65,27 @@ bool match_filters(Value *weights, Filters *f)
     *f = (Filters){new_tensor(arena, TYPE_INT8, given->shape), channels,
                    tensor_count(given) / channels, NEW_ARRAY(arena, double, channels),
                    .zeros = NEW_ARRAY(arena, int32_t, channels)};
+    /* A 4-bit weight takes the high half of its byte, which is how kernels know to pack it. */
+    f->spacing = 1 << (8 - type_bits(given->type));
     for (int64_t c = 0; c < channels; c++) {
-        f->scales[c] = tensor_number(scales, c) / spacing_of(given);
+        f->scales[c] = tensor_number(scales, c) / f->spacing;
         store_channel(f, given, c, (int32_t)tensor_int(zeros, c));
         if (!isnormal(f->scales[c]))
             return false;
     }
     return true;
+}
+
+/* Gives up packing, for sums that are 16 times smaller. */
+static void close_spacing(Filters *f)
+{
+    for (int64_t i = 0; i < f->channels * f->taps; i++)
+        set_int(f->weights, i, tensor_int(f->weights, i) / f->spacing);
+    for (int64_t c = 0; c < f->channels; c++) {
+        f->scales[c] *= f->spacing;
+        f->zeros[c] /= f->spacing;
+    }
+    f->spacing = 1;
 }
 
 /* The bias in units of the sum. NULL if it is absurd, or if those units are so coarse that it moves
@@ -252,6 +260,10 @@ static Value *integer_conv(const Node *layer, const Quantizer *y)
     x = as_signed(x);
 
     const Tensor *bias = integer_bias(m->arena, given_bias, &x, &f, y, &reach);
+    if (bias && bias->type == TYPE_INT64 && f.spacing > 1) { /* which no tuned kernel takes */
+        close_spacing(&f);
+        bias = integer_bias(m->arena, given_bias, &x, &f, y, &reach);
+    }
     if (!bias)
         return NULL;
 

@@ -11,6 +11,7 @@ typedef struct {
     double *scales;
     int32_t *zeros;
     bool has_zeros;
+    int spacing; /* what the model's codes were multiplied by */
 } Filters;
 
 /* `weights` has its output channels first. */

@@ -78,10 +78,14 @@ static Value *block_weights(Op *op)
 
 static void decompose_matmul_n_bits(Op *op)
 {
+    enum { INT8_LEVEL = 4 };
     Value *a = input(op, 0);
     Value *y = matmul(a, swap_axes(block_weights(op), 0, 1));
 
-    ignore_attr(op, "accuracy_level"); /* the least accuracy allowed; float is the most */
+    /* The level is the least accuracy allowed, so float serves for all. */
+    if (attr_int_or(op, "accuracy_level", 0) == INT8_LEVEL &&
+        produced_by(storage_of(y), PRIM_MATMUL))
+        storage_of(y)->node->input_block = attr_int(op, "block_size");
     set_output(op, 0, plus_input(op, y, 5));
 }
 
