@@ -34,6 +34,26 @@ static inline int32_t ox_quantize(float x, int32_t zero, int32_t low, int32_t hi
     return ox_confine((rank & ~(rank >> 31)) - (0x4b400000 + 0x7fffff - zero), low, high);
 }
 
+/* ox_quantize(x / scale, ...) for a core without an FPU, where 1 / scale is `inverse` / 2^(bias -
+ * 113) and `inverse` has 31 bits. It divides only near a tie, or if x is huge or a NaN. */
+static inline int32_t ox_quantize_softly(float x, float scale, int32_t inverse, int bias,
+                                         int32_t zero, int32_t low, int32_t high)
+{
+    uint32_t bits;
+    memcpy(&bits, &x, 4);
+    int shift = bias - (int)(bits >> 23 & 255);
+
+    if (shift > 30)
+        return zero;
+    if (shift >= 0) { /* with 12 bits of fraction */
+        int32_t size = ox_scale_sum((int32_t)((bits << 8 | 0x80000000u) >> 1), inverse) >> shift;
+        int32_t doubt = (size >> 23) + 2, raised = size + 2048 + doubt;
+        if ((raised & 4095) > 2 * doubt)
+            return ox_confine((bits >> 31 ? -(raised >> 12) : raised >> 12) + zero, low, high);
+    }
+    return ox_quantize(x / scale, zero, low, high);
+}
+
 static inline int32_t ox_quantize_wide(float x, int32_t zero)
 {
     return ox_f64_to_i32((double)rintf(x) + zero);
@@ -55,6 +75,32 @@ static inline int32_t ox_requantize_to_even(int64_t sum, int32_t multiplier, int
     int64_t is_tie = (raised & (one - 1)) <= 2 * (int64_t)margin;
     int64_t steps = ((raised >> shift) & ~is_tie) + zero;
     return steps < low ? low : steps > high ? high : (int32_t)steps;
+}
+
+/* What those two do before `zero` and the clamp, in 32-bit arithmetic, for a shift above 32. A
+ * negative `margin` sends ties upward. */
+static inline int32_t ox_scale_sum_further(int32_t sum, int32_t multiplier, int shift,
+                                           int32_t margin)
+{
+    uint32_t low = (uint32_t)sum * (uint32_t)multiplier;
+    int32_t high = ox_scale_sum(sum, multiplier) - (int32_t)(low >> 31) + (1 << (shift - 33));
+
+    if (margin < 0)
+        return high >> (shift - 32);
+    low += (uint32_t)margin;
+    high += low < (uint32_t)margin;
+
+    int is_tie = !(high & ((1 << (shift - 32)) - 1)) && low <= 2 * (uint32_t)margin;
+    return high >> (shift - 32) & ~is_tie;
+}
+
+/* As ox_shift_to_even, for the total high * 2^15 + low and a shift above 15. */
+static inline int32_t ox_shift_parts_to_even(int32_t high, int32_t low, int shift, int32_t margin)
+{
+    int32_t top = high + (low >> 15), is_past = (low & 0x7fff) > (2 * margin & 0x7fff);
+    int is_tie = (top & ((1 << (shift - 15)) - 1)) + is_past <= margin >> 14;
+
+    return top >> (shift - 15) & ~is_tie;
 }
 
 /* Drops `shift` bits of a total that was raised by half a step and by `margin`. Ties go to even. */

@@ -134,8 +134,26 @@ static const char *bitcast_pattern(Arena *arena, ElemType from, ElemType to)
     return to == TYPE_BOOL ? "!ox_equal_u32($0, 0)" : "($T)$0";
 }
 
-static const char *step_pattern(Arena *arena, const Expr *expr, const Step *step)
+static const char *quantize_pattern(const Kernel *k, const Step *scale, ElemType to)
 {
+    const char *range =
+        format(k->arena, "%" PRId64 ", %" PRId64, type_lowest(to), type_highest(to));
+    int exponent;
+
+    if (type_bits(to) > 16)
+        return "ox_quantize_wide($0 / $1, $2)";
+    if (!k->isa->soft_float_cycles || scale->op != S_CONSTANT ||
+        !(scale->constant.f > 0x1p-60 && scale->constant.f < 0x1p60))
+        return format(k->arena, "($T)ox_quantize($0 / $1, $2, %s)", range);
+
+    double inverse = ldexp(frexp(1 / scale->constant.f, &exponent), 31);
+    return format(k->arena, "($T)ox_quantize_softly($0, $1, %d, %d, $2, %s)", (int32_t)inverse,
+                  113 + 31 - exponent, range);
+}
+
+static const char *step_pattern(const Kernel *k, const Expr *expr, const Step *step)
+{
+    Arena *arena = k->arena;
     ElemType from = expr->items[step->args[0]].type, to = step->type;
     const Step *zero = &expr->items[step->args[2]];
 
@@ -145,12 +163,11 @@ static const char *step_pattern(Arena *arena, const Expr *expr, const Step *step
     case S_BITCAST:
         return bitcast_pattern(arena, from, to);
     case S_QUANTIZE:
-        if (type_bits(to) > 16)
-            return "ox_quantize_wide($0 / $1, $2)";
-        return format(arena, "($T)ox_quantize($0 / $1, $2, %" PRId64 ", %" PRId64 ")",
-                      type_lowest(to), type_highest(to));
+        return quantize_pattern(k, &expr->items[step->args[1]], to);
     case S_REQUANTIZE:
-        return format(arena, "($T)%s", requantize_code(arena, step->rounding, "$0", "$1"));
+        return format(arena, "($T)%s",
+                      from == TYPE_INT32 ? requantize_int32_code(k, step->rounding, "$0", "$1")
+                                         : requantize_code(arena, step->rounding, "$0", "$1"));
     case S_DEQUANTIZE:
         if (zero->op == S_CONSTANT && !zero->constant.i)
             return "(float)$0 * $1";
@@ -198,7 +215,7 @@ const char *expr_code(Kernel *k, Text *out, const Expr *expr, const char *const 
             const char *args[] = {code[step->args[0]], code[step->args[1]], code[step->args[2]]};
             ElemType type =
                 scalar_info(step->op)->is_test ? expr->items[step->args[0]].type : step->type;
-            code[i] = fill(k->arena, step_pattern(k->arena, expr, step), type, args);
+            code[i] = fill(k->arena, step_pattern(k, expr, step), type, args);
         }
         if (uses[i] > 1 ||
             (uses[i] && (strlen(code[i]) > LONGEST_INLINED || is_risky_constant(expr, step)))) {

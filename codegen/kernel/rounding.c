@@ -9,6 +9,16 @@ const char *requantize_code(Arena *arena, const Rounding *r, const char *sum,
                   sum, multiplier, r->shift, margin, r->zero, r->low, r->high);
 }
 
+const char *requantize_int32_code(const Kernel *k, const Rounding *r, const char *sum,
+                                  const char *multiplier)
+{
+    if (r->shift <= 32 || is_application_core(k->isa))
+        return requantize_code(k->arena, r, sum, multiplier);
+    return format(k->arena, "ox_confine(ox_scale_sum_further(%s, %s, %d, %d)%s, %d, %d)", sum,
+                  multiplier, r->shift, r->has_ties ? r->margin : -1, plus_number(k, r->zero),
+                  r->low, r->high);
+}
+
 const char *scaled_sum_code(const Kernel *k, const Rounding *r, const char *sum,
                             const char *multiplier)
 {

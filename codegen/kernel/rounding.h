@@ -7,6 +7,9 @@
 /* `sum` times `multiplier` as an output, in 64-bit arithmetic. */
 const char *requantize_code(Arena *arena, const Rounding *r, const char *sum,
                             const char *multiplier);
+/* The same for an int32 sum, which needs no 64-bit arithmetic if the shift is above 32. */
+const char *requantize_int32_code(const Kernel *k, const Rounding *r, const char *sum,
+                                  const char *multiplier);
 /* The same in 32 bits, for a shift of at most 32, and without the zero point or the clamp. */
 const char *scaled_sum_code(const Kernel *k, const Rounding *r, const char *sum,
                             const char *multiplier);

@@ -5,6 +5,7 @@ import tempfile
 from itertools import cycle, product
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import onnx
 from harness import ModelTest, assert_close, make_model, onnxc, run_onnxc, run_ort
@@ -54,6 +55,13 @@ class Quantized(Network):
         scale, zero = Quantized(dtype or self.dtype).parameters(span)
         y = self("QuantizeLinear", x, scale, zero)
         return make_model(self.nodes, self.feeds, [y], self.constants, shapes=shapes)
+
+
+class FourBits(Quantized):
+    def weights(self, *shape, axis=0):
+        codes = self.rng.integers(-8, 8, shape).astype(ml_dtypes.int4)
+        scales = self.rng.uniform(0.02, 0.05, shape[axis]).astype(np.float32)
+        return self("DequantizeLinear", codes, scales, axis=axis)
 
 
 def channels_last(n, x):
@@ -137,6 +145,14 @@ class Layers(ModelTest):
                 n = Quantized(dtype)
                 self.assert_integer(n, n.finish(build(n)))
 
+    def test_layers_with_4_bit_weights(self):
+        for (name, build), dtype in product(LAYERS.items(), [np.uint8, np.int16]):
+            n = FourBits(dtype)
+            model = n.finish(build(n))
+            if any(c.dtype == ml_dtypes.int4 for c in n.constants.values()):
+                with self.subTest(name, dtype=dtype):
+                    self.assert_integer(n, model)
+
     def test_softmax(self):
         for dtype, length in product(TYPES, [1, 10, 1500]):
             with self.subTest(dtype=dtype, length=length):
@@ -172,6 +188,30 @@ class Layers(ModelTest):
                 want = np.clip(np.rint(real / scale) + zero, low, high).astype(dtype)
                 self.assertNotRegex(optimized(model), "float(32|64)")
                 assert_close(run_onnxc(model, n.feeds)[0], want, atol=1)
+
+    def test_quantizing_without_an_fpu_is_exact(self):
+        """Around every tie, and at every magnitude."""
+        for dtype, span in product(TYPES, [1e-12, 7.3, 255 / 8, 65535]):
+            n = Quantized(dtype)
+            ties = (np.arange(-65536, 65536, 7 if n.limits.bits > 8 else 1) + 0.5)[::3].astype("f4")
+            near = (ties * n.parameters(span)[0]).view("i4") + np.int32([[-2], [-1], [0], [1], [2]])
+            anything = n.rng.integers(0, 2**32, 9999, np.uint32).view("f4")
+            parts = near.view("f4").ravel(), n.random(9999) * span, anything, [0, np.inf, -np.inf]
+            x = np.concatenate(parts, dtype="f4")
+            n.feeds = {"x": x[~np.isnan(x)]}
+            with self.subTest(dtype=dtype, span=span):
+                self.assert_matches(n.finish("x", span), n.feeds, ["--target", "cortex-m0"])
+
+    def test_mixed_widths_give_the_same_bits_with_and_without_64_bit_arithmetic(self):
+        forms = product(["Add", "Mul", "MatMul"], [np.int8, np.int16], [np.int8, np.uint16])
+        for (operator, dtype, result), span in zip(forms, cycle([11.7, 2, 7.3])):
+            with self.subTest(operator, dtype=dtype, result=result):
+                n = Quantized(dtype)
+                a, n.dtype, n.limits = n.input(40, 40), np.int8, np.iinfo(np.int8)
+                model = n.finish(n(operator, a, n.input(40, 40, span=1)), span, result)
+                (got,) = run_onnxc(model, n.feeds, ["--target", "cortex-m0"])
+                assert_close(got, run_ort(model, n.feeds)[0], atol=1)
+                assert_close(got, run_onnxc(model, n.feeds, ["--target", "aarch64"])[0])
 
     def test_resize(self):
         resizes = [("linear", [1, 1, 1, 3]), ("linear", [1, 1, 2.3, 0.7]), ("cubic", [1, 1, 2, 2])]

@@ -1,5 +1,7 @@
 /* Sums, products and tables of quantised tensors, an element at a time. */
 #include "kernel/integer_layer.h"
+#include <stdlib.h>
+
 #include "kernel/rounding.h"
 
 enum { UNROLLING = 8, BATCH = 8, ROLLED_CYCLES = 3 };
@@ -125,11 +127,71 @@ static const char *scaled_product(Kernel *k, const char *const *elements)
                   plus_number(k, r->rounding.zero));
 }
 
+/* The most that an operand can differ from its zero point. */
+static int64_t reach_of(const Node *n, int i)
+{
+    int64_t zero = n->rescaling->zeros[i];
+
+    return max64(type_highest(n->in[i]->type) - zero, zero - type_lowest(n->in[i]->type));
+}
+
+/* A product with 16-bit operands or result, in 32-bit arithmetic; NULL if it does not fit. */
+static const char *long_product(Kernel *k, const char *const *elements)
+{
+    const Rescaling *r = k->node->rescaling;
+    Rounding to = r->rounding;
+    int raise = (int)max64(33 - to.shift, 0);
+
+    if (reach_of(k->node, 0) * reach_of(k->node, 1) > INT32_MAX >> raise)
+        return NULL;
+    to.shift += raise;
+    to.margin <<= raise;
+    text_line(&k->body, "int32_t product = (%s%s) * (%s%s);", elements[0],
+              plus_number(k, -r->zeros[0]), elements[1], plus_number(k, -r->zeros[1]));
+    return requantize_int32_code(k, &to, times(k, "product", dim((int64_t)1 << raise)),
+                                 size_code(k, dim(r->multipliers[0])));
+}
+
+/* The same for a sum, as high * 2^15 + low. */
+static const char *long_sum(Kernel *k, const char *const *elements)
+{
+    enum { LOW_BITS = 15, UNIT = 1 << LOW_BITS };
+    const Rescaling *r = k->node->rescaling;
+    Rounding to = r->rounding;
+    int64_t start = ((int64_t)1 << (to.shift - 1)) + to.margin;
+    int64_t high_reach = start / UNIT + 4 * (int64_t)UNIT, low_reach = start % UNIT;
+    Text high = new_text(k->arena), low = new_text(k->arena);
+
+    for (int i = 0; i < k->node->in_count; i++) {
+        int32_t upper = (r->multipliers[i] + UNIT / 2) >> LOW_BITS;
+        int32_t lower = r->multipliers[i] - upper * UNIT;
+        const char *term = format(k->arena, "(%s%s)", elements[i], plus_number(k, -r->zeros[i]));
+        text_printf(&high, " + %s * %d", term, upper);
+        text_printf(&low, " + %s * %d", term, lower);
+        high_reach += abs(upper) * reach_of(k->node, i);
+        low_reach += abs(lower) * reach_of(k->node, i);
+    }
+    if (to.shift <= LOW_BITS || max64(high_reach, low_reach) > INT32_MAX)
+        return NULL;
+    text_line(&k->body, "int32_t high = %" PRId64 "%s;", start / UNIT, high.data);
+    text_line(&k->body, "int32_t low = %" PRId64 "%s;", start % UNIT, low.data);
+
+    const char *steps =
+        to.has_ties
+            ? format(k->arena, "ox_shift_parts_to_even(high, low, %d, %d)", to.shift, to.margin)
+            : format(k->arena, "((high + (low >> %d)) >> %d)", LOW_BITS, to.shift - LOW_BITS);
+    return format(k->arena, "ox_confine(%s%s, %d, %d)", steps, plus_number(k, to.zero), to.low,
+                  to.high);
+}
+
 static const char *wide_result(Kernel *k, const char *const *elements)
 {
     const Rescaling *r = k->node->rescaling;
+    const char *in_32_bits = (r->is_product ? long_product : long_sum)(k, elements);
     Text total = new_text(k->arena);
 
+    if (in_32_bits)
+        return in_32_bits;
     for (int i = 0; i < k->node->in_count; i++) {
         text_join(&total, r->is_product ? " * " : " + ",
                   format(k->arena, "(int64_t)(%s%s)", elements[i], plus_number(k, -r->zeros[i])));

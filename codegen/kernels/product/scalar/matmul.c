@@ -49,6 +49,10 @@ static void write_matmul(Kernel *k)
     kernel_size(k, "B_DEPTH_STEP", b.access.strides[last - 1]);
     kernel_size(k, "B_COLUMN_STEP", b.access.strides[last]);
     kernel_int(k, "TILE", choose_tile(dim_at(shape, -1)));
+    /* Where a multiply can take several slots, compilers do better with the plain loop. */
+    kernel_int(k, "UNROLLS",
+               k->isa->scalars && k->isa->scalars->grouping == SLOTS_SINGLY &&
+                   result_type(k->node) == TYPE_INT32);
     name_c_variables(k, "k");
     kernel_render(k, "kernels/product/scalar/matmul.c.in");
     close_loops(k, &batch);
