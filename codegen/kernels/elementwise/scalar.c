@@ -1,7 +1,7 @@
 /* Sums, products and tables of quantised tensors, an element at a time. */
-#include "kernel/integer_layer.h"
 #include <stdlib.h>
 
+#include "kernel/integer_layer.h"
 #include "kernel/rounding.h"
 
 enum { UNROLLING = 8, BATCH = 8, ROLLED_CYCLES = 3 };
