@@ -88,6 +88,27 @@ class CountedLoops(ModelTest):
                     self.assert_matches(model, {"x": self.floats(size)}, options)
                 self.assertIn(f"Y_COUNT {steps}\n", generate(model, options, "model.h"))
 
+    def test_a_constant_end_gives_a_fixed_shape(self):
+        feeds = {"x": self.floats(9)}
+        for is_fixed, *loop in (
+            (True, 0, "Add(k, one)", "more = Less(next, size)"),
+            (True, 20, "Add(k, one)", "more = Less(next, size)"),
+            (True, 0, "Add(k, two)", "more = LessOrEqual(k, end)", "float"),
+            (True, 7, "Sub(k, two)", "more = Greater(next, zero)"),
+            (True, 0, "Add(k, one)", "done = Equal(next, end) go = Not(done) more = And(c, go)"),
+            (False, 0, "Add(k, one)", "a = Less(k, end) b = Less(two, k) more = And(a, b)"),
+            (
+                False,
+                0,
+                "Add(k, one)",
+                "a = Less(k, end) s = Mul(k, k) b = Less(s, end) more = And(a, b)",
+            ),
+        ):
+            with self.subTest(loop=loop):
+                model, options = self.model(*loop), ["--dim", "n=9"]
+                self.assert_matches(model, feeds, options)
+                self.assertEqual("iterations" not in generate(model, options, "model.h"), is_fixed)
+
     def test_a_counter_that_moves_away_gives_no_bound(self):
         model = self.model(0, "Sub(k, one)", "more = Less(next, end)")
         self.assert_refused(model, {"x": self.floats(3)}, "--max-iterations")

@@ -11,6 +11,7 @@ typedef struct {
     Op *op;
     const OnnxGraph *body;
     int visits_left;
+    bool is_exact; /* whether every test so far is one whose steps are certain */
 } CounterSearch;
 
 /* In step i, a number lies within [low, high] + i * rate. */
@@ -95,16 +96,33 @@ static double steps_while_unequal(Course a, Course b)
     return b.rate - a.rate == 1 && b.low <= a.high ? steps_while_below(b, a, false) : INFINITY;
 }
 
+/* Whole numbers this small come through any cast unchanged. */
+static bool is_certain(Course c)
+{
+    enum { MOST_IN_FLOAT16 = 2048 };
+
+    return c.low == c.high && c.low == floor(c.low) && c.rate == floor(c.rate) && c.low >= 0 &&
+           c.low <= MOST_IN_FLOAT16;
+}
+
+static double unknown_steps(CounterSearch *s)
+{
+    s->is_exact = false;
+    return INFINITY;
+}
+
 /* The steps that a loop can take which goes on while `test` is `truth`. */
 static double steps_while(CounterSearch *s, const OnnxValue *test, bool truth)
 {
     test = behind_copies(test);
     if (--s->visits_left < 0)
-        return INFINITY;
+        return unknown_steps(s);
+    if (test == s->body->inputs.items[1] && truth)
+        return INFINITY; /* the condition that started this step */
     if (is_made_by(test, "Not"))
         return steps_while(s, node_input(test->producer, 0), !truth);
     if (!is_made_by(test, "And Or Equal Less LessOrEqual Greater GreaterOrEqual"))
-        return INFINITY;
+        return unknown_steps(s);
 
     const OnnxValue *left = node_input(test->producer, 0), *right = node_input(test->producer, 1);
     if (is_made_by(test, "And Or")) {
@@ -113,18 +131,20 @@ static double steps_while(CounterSearch *s, const OnnxValue *test, bool truth)
     }
 
     Course a = course_of(s, left), b = course_of(s, right);
-    if (is_made_by(test, "Equal"))
-        return truth ? INFINITY : steps_while_unequal(a, b);
-
     bool may_be_equal = is_made_by(test, "LessOrEqual GreaterOrEqual") == truth;
-    return is_made_by(test, "Less LessOrEqual") == truth ? steps_while_below(a, b, may_be_equal)
-                                                         : steps_while_below(b, a, may_be_equal);
+    double steps = is_made_by(test, "Equal") ? (truth ? INFINITY : steps_while_unequal(a, b))
+                   : is_made_by(test, "Less LessOrEqual") == truth
+                       ? steps_while_below(a, b, may_be_equal)
+                       : steps_while_below(b, a, may_be_equal);
+
+    s->is_exact &= is_certain(a) && is_certain(b) && isfinite(steps);
+    return steps;
 }
 
-int64_t steps_by_counter(Op *op, const OnnxGraph *body)
+CountedSteps steps_by_counter(Op *op, const OnnxGraph *body)
 {
-    double steps =
-        steps_while(&(CounterSearch){op, body, MOST_VISITS}, body->outputs.items[0], true);
+    CounterSearch s = {op, body, MOST_VISITS, true};
+    double steps = steps_while(&s, body->outputs.items[0], true);
 
-    return steps < INT32_MAX ? (int64_t)steps : 0;
+    return steps < INT32_MAX ? (CountedSteps){(int64_t)steps, s.is_exact} : (CountedSteps){0};
 }

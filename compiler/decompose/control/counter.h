@@ -4,7 +4,12 @@
 
 #include "decompose/core/op.h"
 
-/* The most steps that a Loop's condition allows, or 0. The body must just have been decomposed. */
-int64_t steps_by_counter(Op *op, const OnnxGraph *body);
+typedef struct {
+    int64_t most;  /* or 0 if there is no bound */
+    bool is_exact; /* the condition allows no fewer either */
+} CountedSteps;
+
+/* The steps that a Loop's condition allows. The body must just have been decomposed. */
+CountedSteps steps_by_counter(Op *op, const OnnxGraph *body);
 
 #endif

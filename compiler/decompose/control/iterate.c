@@ -236,7 +236,7 @@ static bool widen_sizes(Looper *l, const Values *next)
 
 static bool needs_more_room(Looper *l, Attempt *a)
 {
-    l->counted_steps = a->iteration.counted_steps;
+    l->counted_steps = a->iteration.counted_steps.most;
     if ((a->iteration.stacked.count || l->open_step->decides_size) && bound_steps(l))
         return true;
     if (widen_forms(l, &a->iteration, a->body.outer))
@@ -299,6 +299,20 @@ static Value *in_whole_bytes(Value *row)
     return is_packed(row->type) ? widen(row) : row;
 }
 
+/* Whether the loop is sure to start, and to run until its counter ends it. */
+static bool runs_to_counter(const Looper *l, const Iteration *it)
+{
+    const LoopPlan *plan = l->plan;
+    int64_t steps = it->counted_steps.most;
+
+    if (!it->counted_steps.is_exact || steps > l->most_steps ||
+        (plan->limit && estimate(plan->limit, 0).low < (double)steps))
+        return false;
+
+    const Tensor *starts = plan->condition ? try_evaluate(l->op, plan->condition) : NULL;
+    return !plan->condition || (starts && tensor_count(starts) == 1 && tensor_int(starts, 0));
+}
+
 static Dim count_rows(const Looper *l, const Iteration *it, bool is_counted)
 {
     if (is_counted)
@@ -315,10 +329,12 @@ static const Binding *finish_loop(const Looper *l, const Attempt *a)
     bool runs_to_limit = l->count && dim_high(*l->count) <= l->most_steps;
     bool is_counted = runs_to_limit && (!plan->condition || is_number(plan->condition, 1)) &&
                       (!it->goes_on || is_number(it->goes_on, 1));
+    bool has_fixed_rows = it->stacked.count && runs_to_counter(l, it);
     Looping looping = {.carried_count = parts,
                        .iteration = it->position,
-                       .rows = count_rows(l, it, is_counted),
-                       .sets_rows = !is_counted && it->stacked.count,
+                       .rows = has_fixed_rows ? dim(it->counted_steps.most)
+                                              : count_rows(l, it, is_counted),
+                       .sets_rows = !is_counted && !has_fixed_rows && it->stacked.count,
                        .most_steps = runs_to_limit ? 0 : l->most_steps};
     Shape *rows = NEW_ARRAY(m->arena, Shape, it->stacked.count);
     Values outputs = {0};

@@ -2,15 +2,16 @@
 #ifndef DECOMPOSE_CONTROL_ITERATE_H
 #define DECOMPOSE_CONTROL_ITERATE_H
 
+#include "decompose/control/counter.h"
 #include "decompose/core/form.h"
 
 typedef struct {
-    Value *step;           /* int64 */
-    Dim position;          /* the same as a size */
-    Binding *carried;      /* replace each with its next value */
-    Value *goes_on;        /* set it, or leave it NULL to go on */
-    Values stacked;        /* add a row of each stacked output */
-    int64_t counted_steps; /* set it if `goes_on` must end the loop within so many */
+    Value *step;                /* int64 */
+    Dim position;               /* the same as a size */
+    Binding *carried;           /* replace each with its next value */
+    Value *goes_on;             /* set it, or leave it NULL to go on */
+    Values stacked;             /* add a row of each stacked output */
+    CountedSteps counted_steps; /* set it if `goes_on` must end the loop within so many */
 } Iteration;
 
 typedef struct {
