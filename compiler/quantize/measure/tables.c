@@ -7,8 +7,8 @@
 
 enum { TABLE_BYTES = 256, MOST_TRIES = 3 };
 
-#define LEAST_SHARE 0.05 /* of the weights' bytes, that the tables must be */
-#define MOST_LOSS 1.05   /* as a factor on the noise, for all of them together */
+#define LEAST_SHARE 0.1 /* of the weights' bytes, that the tables must be */
+#define MOST_LOSS 1.05  /* as a factor on the noise, for all of them together */
 
 typedef struct {
     const Unit *unit;
