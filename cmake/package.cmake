@@ -30,6 +30,14 @@ install(FILES "${PROJECT_BINARY_DIR}/onnxc.1" DESTINATION share/man/man1)
 install(FILES README.md DESTINATION share/doc/onnxc)
 install(DIRECTORY docs samples DESTINATION share/doc/onnxc)
 
+# The notices of what is linked statically. The texts are those of the system that gave libtcc.
+execute_process(COMMAND dpkg-query --show "--showformat==\${source:Version}" libtcc-dev
+  OUTPUT_VARIABLE tcc_version ERROR_QUIET)
+configure_file(cmake/notices.txt "${generated}/copyright" @ONLY)
+install(FILES "${generated}/copyright" DESTINATION share/doc/onnxc)
+install(FILES /usr/share/doc/libtcc-dev/copyright /usr/share/common-licenses/LGPL-2.1
+  DESTINATION share/doc/onnxc/libtcc OPTIONAL)
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The onnxc maintainers")
