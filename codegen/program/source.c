@@ -48,6 +48,15 @@ static void write_build_checks(const Emitter *e, Text *out)
     render_part(e, &t, "build_checks.c.in", out);
 }
 
+/* Zephyr's minimal C library has a math.h without these. */
+static void supply_float_macro(const Emitter *e, Text *out, const char *runtime, const char *name,
+                               const char *value)
+{
+    if (mentions(runtime, name) || mentions(e->code, name))
+        text_line(out, "#if defined(__ZEPHYR__) && !defined(%s)\n#define %s %s\n#endif\n", name,
+                  name, value);
+}
+
 static const char *preamble_text(const Emitter *e)
 {
     const char *runtime =
@@ -61,6 +70,8 @@ static const char *preamble_text(const Emitter *e)
     text_line(
         &out,
         "#include <float.h>\n#include <limits.h>\n#include <stddef.h>\n#include <string.h>\n");
+    supply_float_macro(e, &out, runtime, "INFINITY", "__builtin_inff()");
+    supply_float_macro(e, &out, runtime, "NAN", "__builtin_nanf(\"\")");
     write_build_checks(e, &out);
     text_line(&out, "#endif\n");
     define_hooks(e, &out);
