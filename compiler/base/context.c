@@ -17,6 +17,28 @@ const char *describe_origin(Arena *arena, const Origin *origin)
     return text.data;
 }
 
+static bool count_repeat(Context *context, const char *body)
+{
+    NodeErrors *errors = context->node_errors;
+
+    if (!errors || !context->origin || !context->deliver)
+        return false;
+
+    const char *text = format(errors->arena, "%s %s", context->origin->op_type, body);
+    const char *node = describe_origin(errors->arena, context->origin);
+    NodeError *error = table_get(&errors->by_text, text);
+    if (error) {
+        error->repeats += !streq(error->last, node);
+        error->last = node;
+        return true;
+    }
+    error = NEW(errors->arena, NodeError);
+    error->first = error->last = node;
+    table_set(errors->arena, &errors->by_text, text, error);
+    list_add(errors->arena, &errors->all, error);
+    return false;
+}
+
 /* Whatever went into a message, it holds no control codes, and only its first line is at the
  * margin. */
 static void deliver(Context *context, Severity severity, const char *body)
@@ -25,6 +47,9 @@ static void deliver(Context *context, Severity severity, const char *body)
     Text text = new_text(context->arena);
 
     if (context->is_quiet && severity != SEVERITY_ERROR)
+        return;
+    context->errors += severity == SEVERITY_ERROR;
+    if (severity == SEVERITY_ERROR && count_repeat(context, body))
         return;
     if (context->file)
         text_printf(&text, "%s: ", printable(context->arena, context->file));
@@ -36,7 +61,6 @@ static void deliver(Context *context, Severity severity, const char *body)
         text_add_printable(&text, body, length);
         text_add(&text, body[length] ? "\n  " : "");
     }
-    context->errors += severity == SEVERITY_ERROR;
     if (context->deliver)
         context->deliver(context->listener, severity, text.data);
 }
@@ -47,6 +71,16 @@ void report(Context *context, Severity severity, const char *format, ...)
 
     PRINT_ARGUMENTS(&body, format);
     deliver(context, severity, body.data);
+}
+
+void report_repeats(Context *context)
+{
+    for (int i = 0; i < context->node_errors->all.count; i++) {
+        const NodeError *error = context->node_errors->all.items[i];
+        if (error->repeats)
+            report(context, SEVERITY_NOTE, "the error of %s is also that of %d more, up to %s",
+                   error->first, error->repeats, error->last);
+    }
 }
 
 void show(Context *context, const char *text)

@@ -28,6 +28,18 @@ typedef struct {
     Table roles;
 } KnownFiles;
 
+/* An error that several nodes of one operator may have. */
+typedef struct {
+    const char *first, *last; /* the nodes, described */
+    int repeats;
+} NodeError;
+
+typedef struct {
+    Arena *arena; /* lasts for the whole call */
+    Table by_text;
+    LIST(NodeError *) all;
+} NodeErrors;
+
 typedef struct {
     Arena *arena;
     const Options *options;
@@ -39,10 +51,13 @@ typedef struct {
     void (*deliver)(void *listener, Severity severity, const char *message);
     void *listener;
     KnownFiles *files;
+    NodeErrors *node_errors; /* NULL to show every repeat */
 } Context;
 
 /* Later lines of a message are indented under the first; start the last with "help: ". */
 void report(Context *context, Severity severity, const char *format, ...) PRINTF_LIKE(3);
+/* Says how often each error came again, since only its first node was shown. */
+void report_repeats(Context *context);
 /* Hands over text that the user asked for, such as a listing, just as it is. */
 void show(Context *context, const char *text);
 /* Whether --dump-ir names this stage or pass. */

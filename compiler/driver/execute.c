@@ -1,5 +1,6 @@
 #include "driver/execute.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "driver/marshal.h"
@@ -13,7 +14,6 @@ static int bind_symbols(const Interface *interface, const Tensor *const *tensors
     for (int i = 0; i < g->module->dims.symbols.count; i++)
         symbols[i] = -1;
     for (int i = 0; i < interface->inputs.count; i++) {
-        const Port *port = &interface->inputs.items[i];
         Shape want = g->inputs.items[i]->shape;
         if (!tensors[i] || tensors[i]->shape.rank != want.rank)
             return i;
@@ -22,10 +22,17 @@ static int bind_symbols(const Interface *interface, const Tensor *const *tensors
             int64_t size = tensors[i]->shape.dims[axis].constant;
             if (symbol && symbols[symbol->index] < 0 && size >= symbol->low && size <= symbol->high)
                 symbols[symbol->index] = size;
-            if (dim_evaluate(want.dims[axis], symbols) != size &&
-                !(port->hop && axis == port->time_axis))
+            if (symbol && symbols[symbol->index] < 0)
                 return i;
         }
+    }
+    for (int i = 0; i < interface->inputs.count; i++) {
+        const Port *port = &interface->inputs.items[i];
+        Shape want = g->inputs.items[i]->shape;
+        for (int axis = 0; axis < want.rank; axis++)
+            if (dim_evaluate(want.dims[axis], symbols) != tensors[i]->shape.dims[axis].constant &&
+                !(port->hop && axis == port->time_axis))
+                return i;
     }
     return -1;
 }
@@ -46,6 +53,19 @@ bool runner_fits(Context *context, const Runner *runner, const Model *model,
                         new_symbol_values(context->arena, interface->graph)) < 0;
 }
 
+static const char *help_with_bounds(Arena *arena, Shape want, Shape given)
+{
+    for (int axis = 0; want.rank == given.rank && axis < want.rank; axis++) {
+        const Symbol *symbol = dim_symbol(want.dims[axis]);
+        int64_t size = given.dims[axis].constant;
+        if (symbol && (size < symbol->low || size > symbol->high))
+            return format(arena, "for a size of %" PRId64 ", pass --dim %s=%" PRId64 "..%" PRId64,
+                          size, quoted(arena, symbol->name), min64(size, symbol->low),
+                          max64(size, symbol->high));
+    }
+    return "check the data, and any bounds given with --dim";
+}
+
 _Noreturn static void refuse_input(Context *context, const Value *input, const Tensor *given)
 {
     Arena *arena = context->arena;
@@ -55,11 +75,9 @@ _Noreturn static void refuse_input(Context *context, const Value *input, const T
              "the data for input %s is over its capacity\n"
              "help: raise --max-string or --max-sequence, or check its shapes",
              quoted(arena, input->name));
-    fail(
-        context,
-        "input %s is %s, but its data is %s\nhelp: check the data, and any bounds given with --dim",
-        quoted(arena, input->name), shape_text(arena, input->shape),
-        shape_text(arena, given->shape));
+    fail(context, "input %s is %s, but its data is %s\nhelp: %s", quoted(arena, input->name),
+         shape_text(arena, input->shape), shape_text(arena, given->shape),
+         help_with_bounds(arena, input->shape, given->shape));
 }
 
 const Tensor **fit_inputs(Context *context, const Program *program, const Model *model,

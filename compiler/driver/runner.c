@@ -2,6 +2,7 @@
 
 #include "driver/budget.h"
 #include "driver/options/settings.h"
+#include "driver/refused_sizes.h"
 #include "report/columns.h"
 
 const char *host_compiler(const Options *options)
@@ -55,6 +56,35 @@ void require_success(Context *context, int status)
                  : "check the inputs");
 }
 
+static void require_call(Context *context, const Runner *runner, int status)
+{
+    const char *sizes =
+        status == STATUS_BAD_DIMENSION
+            ? describe_refused_sizes(context->arena, runner->program, runner->exchange.dims)
+            : "";
+
+    if (*sizes)
+        fail(context, "the model returned status %d: %s\n%s\nhelp: check the inputs' sizes", status,
+             status_meaning((Status)status), sizes);
+    require_success(context, status);
+}
+
+static void note_slow_run(Context *context, Runner *runner)
+{
+    enum { MANY_MACS = 500 * 1000 * 1000 };
+
+    if (runner->has_run || host_compiler(context->options))
+        return;
+    runner->has_run = true;
+
+    int64_t macs = summarize(runner->program, estimated_sizes(runner->program)).macs;
+    if (macs >= MANY_MACS)
+        report(context, SEVERITY_NOTE,
+               "a run takes up to %s MACs, which is slow under libtcc, as it does not optimise\n"
+               "help: pass --cc gcc --target native",
+               grouped(context->arena, macs));
+}
+
 static void note_figures(Runner *runner)
 {
     const Exchange *x = &runner->exchange;
@@ -68,16 +98,17 @@ void run_exchange(Context *context, Runner *runner)
     const Exchange *x = &runner->exchange;
 
     if (!runner->firmware && runner->runs_often) {
-        require_success(context,
-                        call_lightly_isolated(context, runner->entry, x->buffers, x->dims));
+        require_call(context, runner,
+                     call_lightly_isolated(context, runner->entry, x->buffers, x->dims));
         return;
     }
     if (!runner->firmware) {
+        note_slow_run(context, runner);
         show_progress(context, "running");
-        require_success(context, call_isolated(context, runner->entry, x->buffers, x->dims));
+        require_call(context, runner, call_isolated(context, runner->entry, x->buffers, x->dims));
         return;
     }
-    require_success(context, run_firmware(context, runner->firmware, x));
+    require_call(context, runner, run_firmware(context, runner->firmware, x));
     note_figures(runner);
 }
 

@@ -42,6 +42,16 @@ static void run_action(void *data)
     p->action(p->context, p->request);
 }
 
+/* A failure may leave the action's context in any state, so the repeats are told in a copy. */
+static bool run_and_sum_up(Performance *p)
+{
+    Context fresh = *p->context;
+    bool succeeded = attempt(p->context, run_action, p) && !p->context->errors;
+
+    report_repeats(&fresh);
+    return succeeded;
+}
+
 static bool run_with_memory(onnxc_session *session, Performance *p)
 {
     jmp_buf out_of_memory;
@@ -51,7 +61,7 @@ static bool run_with_memory(onnxc_session *session, Performance *p)
     if (setjmp(out_of_memory))
         deliver(session, SEVERITY_ERROR, "error: out of memory");
     else
-        succeeded = attempt(p->context, run_action, p) && !p->context->errors;
+        succeeded = run_and_sum_up(p);
     p->context->arena->out_of_memory = session->arena.out_of_memory = NULL;
     return succeeded;
 }
@@ -63,7 +73,8 @@ onnxc_status perform_in(Arena *arena, onnxc_session *session, Action action, Req
                        .file = request.subject,
                        .deliver = deliver,
                        .listener = session,
-                       .files = &(KnownFiles){.arena = arena}};
+                       .files = &(KnownFiles){.arena = arena},
+                       .node_errors = &(NodeErrors){.arena = arena}};
 
     /* The host program's locale must not turn the point in a float literal into a comma. */
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), hosts = uselocale(plain);

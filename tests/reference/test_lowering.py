@@ -415,7 +415,9 @@ class Repairs(LoweringTest):
             helper.make_function("local", "F", ["a", "flag"], ["b"], [inner], imports)
         )
         self.assert_exact(run_ort(self.lower(model)[1], feeds), [np.maximum(feeds["x"], 0)])
-        self.assertEqual(self.lower(model, "--strict")[0].stderr.count("error:"), 4)
+        messages = self.lower(model, "--strict")[0].stderr
+        repeats = sum(map(int, re.findall(r"that of (\d+) more", messages)))
+        self.assertEqual(messages.count("error:") + repeats, 4, messages)
 
     def test_a_function_gives_what_identity_would_not_take(self):
         """At opset 13, a sequence. An input that it only hands on does need an Identity."""

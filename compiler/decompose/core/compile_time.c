@@ -106,7 +106,7 @@ const Tensor *evaluate(Op *op, Value *v, const char *role)
         if (!may_use_sample(input) && !(roots.needs_run_time && most_elements(input->shape) > 1))
             refuse(op,
                    "its %s must be known when compiling, but depends on input %s\n"
-                   "help: give that input's value with --const %s=FILE",
+                   "help: give that input's value with --const %s=FILE, or numbers for FILE",
                    role, quoted(op->arena, input->name), quoted(op->arena, input->name));
     }
     if (roots.needs_run_time)

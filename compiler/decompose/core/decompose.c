@@ -1,5 +1,6 @@
 /* Walks the model, and hands each node to its operator's row. */
 #include "decompose/core/decomposer.h"
+#include "decompose/core/size_search.h"
 #include "frontend/schema.h"
 
 const OpRow *find_row(const Schema *schema)
@@ -61,6 +62,7 @@ static void decompose_node(void *data)
     check_attributes_were_read(op);
     for (int i = 0; i < node->outputs.count; i++)
         ASSERT(op->m->context, is_bound(op->decomposer, node->outputs.items[i]));
+    op->decomposer->finished_nodes++;
 }
 
 static void decompose_graph(Decomposer *d, const OnnxGraph *graph)
@@ -101,20 +103,37 @@ const Binding *decompose_subgraph(Op *op, const OnnxGraph *graph, const Binding 
     return outputs;
 }
 
+static void decompose_whole(void *data)
+{
+    Decomposer *d = data;
+    Module *m = d->m;
+    int errors = m->context->errors;
+
+    d->interface.graph = m->main;
+    d->bindings = NEW_ARRAY(m->arena, Binding, d->model->value_count);
+    d->open_ranks = NEW_ARRAY(m->arena, OpenRank, d->model->value_count);
+    d->string_type = choose_string_type(d);
+    bind_inputs(d);
+    decompose_graph(d, d->model->graph);
+    if (m->context->errors > errors)
+        give_up(m->context);
+    bind_outputs(d);
+}
+
+bool try_decomposing(Decomposer *d)
+{
+    return attempt(d->m->context, decompose_whole, d);
+}
+
 Interface decompose_model(Module *m, const Model *model, const InputFacts *facts,
                           bool *is_tied_to_samples)
 {
-    Decomposer d = {.m = m, .model = model, .facts = facts, .interface = {.graph = m->main}};
-    int errors = m->context->errors;
+    Decomposer d = {.m = m, .model = model, .facts = facts};
 
-    d.bindings = NEW_ARRAY(m->arena, Binding, model->value_count);
-    d.open_ranks = NEW_ARRAY(m->arena, OpenRank, model->value_count);
-    d.string_type = choose_string_type(&d);
-    bind_inputs(&d);
-    decompose_graph(&d, model->graph);
-    if (m->context->errors > errors)
+    if (!try_decomposing(&d)) {
+        advise_on_sizes(&d);
         give_up(m->context);
-    bind_outputs(&d);
+    }
     *is_tied_to_samples = d.tied_inputs.count > 0;
     return d.interface;
 }

@@ -12,6 +12,14 @@ typedef struct {
     bool decides_size;
 } OpenStep;
 
+/* An open axis that nothing gives a size. */
+typedef struct {
+    const char *name, *input;
+    int axis;
+} UnsizedAxis;
+
+typedef LIST(UnsizedAxis) UnsizedAxes;
+
 struct Decomposer {
     Module *m;
     const Model *model;
@@ -26,6 +34,9 @@ struct Decomposer {
     bool has_noted_capacity;
     LIST(OpenStep *) open_steps;
     Interface interface;
+    UnsizedAxes unsized;
+    bool has_inputs; /* all are bound, without an error */
+    int finished_nodes;
 };
 
 extern const OpRow *const op_families[]; /* the build lists the files in ops/ */
@@ -33,6 +44,8 @@ extern const OpRow custom_row;           /* for the nodes that --custom-op binds
 
 /* NULL if the operator has no decomposition. */
 const OpRow *find_row(const Schema *schema);
+/* Needs d->m, d->model and d->facts. Reports every error but those in d->unsized. */
+bool try_decomposing(Decomposer *d);
 void bind_inputs(Decomposer *d);
 void bind_outputs(Decomposer *d);
 ElemType choose_string_type(const Decomposer *d);

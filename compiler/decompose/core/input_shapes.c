@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "decompose/core/size_formula.h"
+
 static const DimOption *dim_option(const Options *options, const char *name)
 {
     for (int i = options->dims.count - 1; i >= 0; i--)
@@ -65,6 +67,75 @@ static bool may_be_batch(Arena *arena, const char *name)
            ends_with(stem, "dynamicdimension") || ends_with(stem, "_dynamic_axes");
 }
 
+/* The first input tensor with an open axis of this name, or NULL. */
+static const OnnxValue *input_with_axis(const Decomposer *d, const char *name, int *axis)
+{
+    const OnnxValues *inputs = &d->model->graph->inputs;
+
+    for (int i = 0; i < inputs->count; i++) {
+        const Declaration *declared = inputs->items[i]->declaration;
+        for (*axis = 0; *axis < declared->rank; ++*axis) {
+            OnnxDim own = declared->dims[*axis];
+            if (own.size < 0 && own.name && streq(own.name, name) &&
+                !holds_sequence(declared->type.holder))
+                return inputs->items[i];
+        }
+    }
+    return NULL;
+}
+
+/* Whether the terms are of other axes. Data gives its own size, unless --dim gives all of theirs.
+ */
+static bool follows_from(const Decomposer *d, const SizeTerms *terms, bool is_given)
+{
+    bool has_name = false;
+
+    for (int i = 0, axis; i < terms->count; i++) {
+        const char *name = terms->items[i].name;
+        if (name && (!input_with_axis(d, name, &axis) ||
+                     (is_given && !dim_option(d->m->context->options, name))))
+            return false;
+        has_name |= name != NULL;
+    }
+    return has_name;
+}
+
+static Dim open_size(Decomposer *d, const OnnxValue *input, int axis, int64_t given);
+
+/* The size that --shape or data gives an axis, or -1. */
+static int64_t given_size(const Decomposer *d, const OnnxValue *input, int axis)
+{
+    const ShapeOption *option = shape_option(d->m->context->options, input->name);
+    const InputFacts *facts = d->facts;
+
+    if (option)
+        return axis < option->sizes.count ? option->sizes.items[axis] : -1;
+    for (int i = 0; d->model->graph->inputs.items[i] != input; i++)
+        facts++;
+
+    const Datum *data = facts->constant ? facts->constant : facts->sample;
+    if (!data || !data->tensors.count || axis >= data->tensors.items[0]->shape.rank)
+        return -1;
+    return data->tensors.items[0]->shape.dims[axis].constant;
+}
+
+static Dim formula_size(Decomposer *d, const char *formula, const SizeTerms *terms)
+{
+    Dim sum = dim(0);
+
+    for (int i = 0, axis = 0; i < terms->count; i++) {
+        SizeTerm term = terms->items[i];
+        const OnnxValue *input = term.name ? input_with_axis(d, term.name, &axis) : NULL;
+        Dim size = input ? open_size(d, input, axis, given_size(d, input, axis)) : dim(1);
+        sum = dim_add(sum, dim_times(size, term.factor));
+    }
+    if (dim_low(sum) < 0 && !d->unsized.count)
+        fail(d->m->context,
+             "the size %s can be %" PRId64 "\nhelp: raise what it follows from with --dim",
+             quoted(d->m->arena, formula), dim_low(sum));
+    return dim_max(sum, dim(0));
+}
+
 static Dim open_size(Decomposer *d, const OnnxValue *input, int axis, int64_t given)
 {
     Context *context = d->m->context;
@@ -77,6 +148,10 @@ static Dim open_size(Decomposer *d, const OnnxValue *input, int axis, int64_t gi
         return dim(option->high);
     if (option)
         return optional_size(d, option);
+
+    SizeTerms terms = parse_size_formula(arena, name);
+    if (!earlier && follows_from(d, &terms, given >= 0))
+        return formula_size(d, name, &terms);
     if (given >= 0)
         return remember_size(d, name, dim(given));
     if (earlier)
@@ -89,10 +164,7 @@ static Dim open_size(Decomposer *d, const OnnxValue *input, int axis, int64_t gi
                "help: for another size, pass --dim %s=8, or --dim %s=1..8 to choose at run time",
                quoted(arena, input->name), word, word);
     else
-        report(context, SEVERITY_ERROR,
-               "axis %d of input %s has no size\n"
-               "help: pass --dim %s=16, or --dim %s=1..128 to choose at run time",
-               axis, quoted(arena, input->name), word, word);
+        list_add(arena, &d->unsized, ((UnsizedAxis){name, input->name, axis}));
     return remember_size(d, name, dim(1));
 }
 
@@ -137,10 +209,10 @@ Shape input_shape(Decomposer *d, const OnnxValue *input, const Tensor *sample)
         refuse_given_shape(d, input, given);
     for (int axis = 0; axis < shape.rank; axis++) {
         int64_t size = declared->rank < 0 ? -1 : declared->dims[axis].size;
-        int64_t given_size = given.rank < 0 ? -1 : given.dims[axis].constant;
-        if (size >= 0 && given_size >= 0 && size != given_size)
+        int64_t wanted = given.rank < 0 ? -1 : given.dims[axis].constant;
+        if (size >= 0 && wanted >= 0 && size != wanted)
             refuse_given_shape(d, input, given);
-        shape.dims[axis] = size >= 0 ? dim(size) : open_size(d, input, axis, given_size);
+        shape.dims[axis] = size >= 0 ? dim(size) : open_size(d, input, axis, wanted);
     }
     return shape;
 }

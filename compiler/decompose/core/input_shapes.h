@@ -5,8 +5,8 @@
 #include "decompose/control/sequence.h"
 #include "decompose/core/decomposer.h"
 
-/* From the options, the declaration, and a sample of the input if there is one. Reports what stays
- * open, and carries on with a size of 1. */
+/* From the options, the declaration, and a sample of the input if there is one. Lists what stays
+ * open in d->unsized, and carries on with a size of 1. */
 Shape input_shape(Decomposer *d, const OnnxValue *input, const Tensor *sample);
 /* The same for the tensors of a sequence, each of which has sizes of its own within the bounds. */
 ShapeRange input_range(Decomposer *d, const OnnxValue *input, const Datum *sample);

@@ -113,8 +113,9 @@ void bind_inputs(Decomposer *d)
     for (int i = 0; i < inputs->count; i++)
         d->bindings[inputs->items[i]->id] = bind_input(d, inputs->items[i], &d->facts[i]);
     check_size_options(d);
-    if (d->m->context->errors > errors)
+    if (d->m->context->errors > errors || d->unsized.count)
         give_up(d->m->context);
+    d->has_inputs = true;
 }
 
 static bool has_part(Holder holder, Part part)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "driver/cases/case_folder.h"
+#include "driver/options/constant_numbers.h"
 #include "driver/options/settings.h"
 #include "samples/matching.h"
 
@@ -66,7 +67,9 @@ InputFacts *constant_facts(Context *context, const Model *model)
     for (int i = 0; i < options->constants.count; i++) {
         const FileOption *option = &options->constants.items[i];
         int at = input_for_option(context, g, "const", option->name);
-        facts[at].constant = read_input(context, g->inputs.items[at], option->path);
+        const OnnxValue *input = g->inputs.items[at];
+        const Datum *numbers = constant_numbers(context, input, option->path);
+        facts[at].constant = numbers ? numbers : read_input(context, input, option->path);
     }
     return facts;
 }

@@ -7,6 +7,7 @@
 #include "driver/cases/inputs.h"
 #include "driver/cases/testbench.h"
 #include "driver/options/settings.h"
+#include "driver/refused_sizes.h"
 #include "driver/session.h"
 
 typedef struct {
@@ -54,6 +55,19 @@ static void report_unlinkable_arena(Context *context, const Program *program)
                program->arena_bytes);
 }
 
+static void note_large_source(Context *context, const Program *program)
+{
+    enum { MEBIBYTE = 1 << 20, MANY_BYTES = 32 * MEBIBYTE };
+
+    if (program->weight_bytes >= MANY_BYTES &&
+        program->settings.placement.weights_file == WEIGHTS_INLINE)
+        report(context, SEVERITY_NOTE,
+               "the weights take %" PRId64
+               " MiB, and several times that as C, which is slow to build\n"
+               "help: pass --weights-file bin",
+               program->weight_bytes / MEBIBYTE);
+}
+
 static void compile(Context *context, const Request *request)
 {
     Arena *arena = context->arena;
@@ -71,6 +85,8 @@ static void compile(Context *context, const Request *request)
                                .facts = constant_facts(context, model)};
     const Program *program = compile_within_budget(context, model, &compilation);
     report_unlinkable_arena(context, program);
+    note_refused_sizes(context, program);
+    note_large_source(context, program);
     write_files(context, model, program, path);
 }
 

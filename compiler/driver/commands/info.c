@@ -6,6 +6,7 @@
 #include "driver/cases/inputs.h"
 #include "driver/commands/measure.h"
 #include "driver/options/settings.h"
+#include "driver/refused_sizes.h"
 #include "driver/session.h"
 
 static void publish(Context *context, const Summary *s, const char *(*as_text)(const Summary *))
@@ -30,6 +31,7 @@ static void info(Context *context, const Request *request)
 
     Summary summary = summarize(fit.program, fit.sizes);
     publish(context, &summary, info_text);
+    note_refused_sizes(context, fit.program);
     require_fit(context, fit);
 }
 

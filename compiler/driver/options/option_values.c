@@ -194,7 +194,7 @@ void parse_constant(const Setting *s)
     const char *equals = strchr(s->value, '=');
 
     if (!equals || !equals[1])
-        refuse_value(s, "write INPUT=FILE");
+        refuse_value(s, "write INPUT=16000, or INPUT=FILE");
     list_add(s->arena, &s->options->constants, ((FileOption){name_before(s, equals), equals + 1}));
 }
 
