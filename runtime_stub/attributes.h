@@ -9,6 +9,12 @@
 #define OX_KERNEL static
 #endif
 
+#if defined(__cplusplus)
+#define OX_RESTRICT __restrict
+#else
+#define OX_RESTRICT restrict
+#endif
+
 #if defined(__GNUC__) || defined(__clang__)
 #define OX_ALIGNED(bytes) __attribute__((aligned(bytes)))
 #elif defined(__TINYC__) || (defined(__STDC_VERSION__) && __STDC_VERSION__ >= 201112L)

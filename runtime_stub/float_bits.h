@@ -52,7 +52,7 @@ static inline float ox_f32_of_total(int64_t total, int unit)
         low = 0;
         exponent -= 32;
     }
-    OX_UNROLL_BY(5)
+    OX_HINT("GCC unroll 5")
     for (int i = 0; i < 5; i++) {
         int step = 16 >> i;
         if (!(high >> (32 - step))) {

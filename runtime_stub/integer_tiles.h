@@ -60,11 +60,11 @@
 #define OX_MAYBE_UNUSED
 #endif
 
+/* A pragma for the next loop. */
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
-#define OX_UNROLL_BY(count) OX_UNROLL_PRAGMA(GCC unroll count)
-#define OX_UNROLL_PRAGMA(words) _Pragma(#words)
+#define OX_HINT(words) _Pragma(words)
 #else
-#define OX_UNROLL_BY(count)
+#define OX_HINT(words)
 #endif
 
 /* Finishes a value here. Compilers that gather a loop's loads or products first, or that hoist all
@@ -115,7 +115,7 @@ OX_MAYBE_UNUSED static inline int32_t ox_scale_sum_to_even(int32_t sum, int32_t 
 /* Copies weights to RAM. Some C libraries' memcpy takes a byte at a time. */
 OX_KERNEL void ox_stage_words(int32_t *restrict to, const int32_t *restrict from, int count)
 {
-    OX_UNROLL_BY(4)
+    OX_HINT("GCC unroll 4")
     for (int i = 0; i < count; i++) {
         int32_t word = from[i];
         OX_SETTLE(word);
@@ -142,7 +142,8 @@ OX_MAYBE_UNUSED static inline void ox_add_to_chain(ox_chain *sums, const int16_t
     for (int i = 0; i < 2; i++) {
         int32_t first = (int16_t)(words[0] >> 16 * i);
         int32_t last = (int16_t)(words[1 + has_link] >> 16 * i);
-        int32_t link = has_link ? (int16_t)(words[1] >> 16 * i) : (first >> 8) + 256 * (int8_t)last;
+        int32_t link =
+            has_link ? (int16_t)(words[1] >> 16 * i) : (first >> 8) + 256 * (int32_t)(int8_t)last;
 
         sums->first += (uint32_t)(slots[i] * (has_link ? first : first - 128));
         sums->link += (uint32_t)(slots[i] * link);
@@ -175,13 +176,13 @@ static inline int ox_taps_before(int start, int dilation, int size, int limit)
 /* Where a pixel's slot lies, in a panel that holds two slots of each pixel in turn. */
 static inline unsigned ox_paired_slot(unsigned slot, unsigned pixels)
 {
-    return slot / 2 * 2 * pixels + slot % 2;
+    return slot / 2u * 2u * pixels + slot % 2u;
 }
 
 static inline int ox_sum_slots(const int16_t *slots, int count, int step)
 {
     int sum = 0;
-    OX_UNROLL_BY(8)
+    OX_HINT("GCC unroll 8")
     for (int i = 0; i < count; i++)
         sum += slots[i * step];
     return sum;
@@ -190,7 +191,7 @@ static inline int ox_sum_slots(const int16_t *slots, int count, int step)
 static inline int ox_sum_paired_slots(const int16_t *slots, int count, int step)
 {
     int pairs = count / 2, sum = count % 2 ? slots[pairs * step] : 0;
-    OX_UNROLL_BY(8)
+    OX_HINT("GCC unroll 8")
     for (int i = 0; i < pairs; i++) {
 #if OX_ARM_DSP
         uint32_t pair;
@@ -244,7 +245,7 @@ static inline void ox_add_four(uint32_t *pairs, const void *from, int is_signed)
     }
 #else
     for (int i = 0; i < 4; i++) {
-        int32_t byte = is_signed ? ((const int8_t *)from)[i] : ((const uint8_t *)from)[i];
+        int32_t byte = is_signed ? (int)((const int8_t *)from)[i] : (int)((const uint8_t *)from)[i];
         uint32_t mask = 0xffffu << i / 2 * 16,
                  raised = pairs[i % 2] + ((uint32_t)byte << i / 2 * 16);
         pairs[i % 2] = (pairs[i % 2] & ~mask) | (raised & mask);
@@ -270,7 +271,7 @@ static inline void ox_widen_four(int16_t *to, int gap, const void *from, int is_
 #else
     for (int i = 0; i < 4; i++)
         to[i % 2 * gap + i / 2] =
-            (int16_t)(is_signed ? ((const int8_t *)from)[i] : ((const uint8_t *)from)[i]);
+            (int16_t)(is_signed ? (int)((const int8_t *)from)[i] : (int)((const uint8_t *)from)[i]);
 #endif
 }
 

@@ -11,8 +11,10 @@
 static inline const int32_t *ox_unpack_nibbles(int32_t *restrict to, const int32_t *restrict from,
                                                int blocks)
 {
-    for (const int32_t *end = from + 4 * blocks; from != end; from += 4, to += 8) {
-        OX_UNROLL_BY(4)
+    const int32_t *end = from + 4 * blocks;
+
+    for (; from != end; from += 4, to += 8) {
+        OX_HINT("GCC unroll 4")
         for (int i = 0; i < 4; i++) {
             uint32_t word = (uint32_t)from[i];
             OX_SETTLE(word);

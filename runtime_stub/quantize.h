@@ -29,8 +29,8 @@ static inline int32_t ox_quantize(float x, int32_t zero, int32_t low, int32_t hi
 {
     float shifted = x + 0x1.8p23f;
     uint32_t bits;
-    memcpy(&bits, &shifted, 4);
-    int32_t rank = (int32_t)(bits + 0x7fffff);
+    memcpy((unsigned char *)&bits, (const unsigned char *)&shifted, 4);
+    int32_t rank = (int32_t)(bits + 0x7fffffu);
     return ox_confine((rank & ~(rank >> 31)) - (0x4b400000 + 0x7fffff - zero), low, high);
 }
 
@@ -63,7 +63,8 @@ static inline int32_t ox_quantize_wide(float x, int32_t zero)
 static inline int32_t ox_requantize(int64_t sum, int32_t multiplier, int shift, int32_t zero,
                                     int32_t low, int32_t high)
 {
-    int64_t steps = ((sum * multiplier + ((int64_t)1 << (shift - 1))) >> shift) + zero;
+    int64_t half = (int64_t)1 << (shift - 1);
+    int64_t steps = ((sum * multiplier + half) >> shift) + zero;
     return steps < low ? low : steps > high ? high : (int32_t)steps;
 }
 

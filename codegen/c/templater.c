@@ -192,7 +192,7 @@ void unroll_loop(const Templater *t, Text *out, const char *turns, int64_t most)
         factor = most;
     /* Under UBSan, gcc warns that it can't annotate a loop whose condition divides. */
     if (factor > 1 && t->unrolls && !strpbrk(turns, "/%"))
-        text_line(out, "OX_UNROLL_BY(%" PRId64 ")", factor);
+        text_line(out, "OX_HINT(\"GCC unroll %" PRId64 "\")", factor);
 }
 
 /* A long loop becomes one over blocks, each wholly unrolled: where gcc unrolls only part of a loop,
@@ -212,7 +212,7 @@ static int open_loop(const Renderer *r, const char *i, Variable first, Variable 
         to = format(r->arena, "%s0 + %" PRId64, i, size);
     }
     if (has_blocks || (size > 1 && size == count))
-        text_line(r->out, "OX_UNROLL_BY(%" PRId64 ")", size);
+        text_line(r->out, "OX_HINT(\"GCC unroll %" PRId64 "\")", size);
     text_open(r->out, "for (int %s = %s; %s < %s; %s%s)", i, from, i, to, i,
               step == 1 ? "++" : format(r->arena, " += %" PRId64, step));
     return 1 + has_blocks;

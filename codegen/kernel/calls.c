@@ -29,7 +29,7 @@ static const char *kernel_definition(const KernelPlan *p, const char *body)
     Text text = new_text(p->arena);
 
     if (p->reads_sizes)
-        list_add(p->arena, &parameters, "OX_MAYBE_UNUSED ox_sizes *restrict sizes");
+        list_add(p->arena, &parameters, "ox_sizes *restrict sizes");
     for (const Parameter *a = p->parameters.items; a < p->parameters.items + p->parameters.count;
          a++) {
         bool is_read = a->kind == PARAMETER_READ || a->kind == PARAMETER_CONSTANT;
@@ -41,7 +41,9 @@ static const char *kernel_definition(const KernelPlan *p, const char *body)
     /* The name is chosen later, so the list is laid out after one of its likely length. */
     const char *opening = format(p->arena, "OX_KERNEL %s %s_1(", result_of(p), p->name);
     write_list(&text, opening, &parameters, parameters.count ? ")" : "void)");
-    text_printf(&text, "{\n%s%s%s}\n", p->is_long ? "    OX_LONG_START;\n" : "", body,
+    text_printf(&text, "{\n%s%s%s%s}\n",
+                p->reads_sizes && !mentions(body, "sizes") ? "    (void)sizes;\n" : "",
+                p->is_long ? "    OX_LONG_START;\n" : "", body,
                 p->can_fail  ? "    return 0;\n"
                 : p->is_long ? "    OX_LONG_END;\n"
                              : "");
@@ -113,7 +115,7 @@ static const char *argument_code(const Caller *c, const Parameter *a)
     } else if (!pointer) {
         int64_t start = is_fixed(offset) ? type_bytes(a->operand.type, offset.constant) : 0;
         const char *address = arena_address(c->plan->memory, "memory", buffer, start);
-        pointer = format(u->arena, strchr(address, '+') ? "(%s *)(%s)" : "(%s *)%s",
+        pointer = format(u->arena, strchr(address, '+') ? "(%s *)(void *)(%s)" : "(%s *)(void *)%s",
                          c_type(a->operand.type), address);
         offset = is_fixed(offset) ? dim(0) : offset;
     }

@@ -215,6 +215,9 @@ const char *expr_code(Kernel *k, Text *out, const Expr *expr, const char *const 
             const char *args[] = {code[step->args[0]], code[step->args[1]], code[step->args[2]]};
             ElemType type =
                 scalar_info(step->op)->is_test ? expr->items[step->args[0]].type : step->type;
+            /* Without the cast, cppcheck loses these brackets, and then asks for them. */
+            if (step->op == S_SELECT && !is_primary(args[1]))
+                args[1] = fill(k->arena, "($T)$1", type, args);
             code[i] = fill(k->arena, step_pattern(k, expr, step), type, args);
         }
         if (uses[i] > 1 ||

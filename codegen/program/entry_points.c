@@ -192,7 +192,7 @@ static void define_run(const Emitter *e, const char *statements, Text *out)
     Text locals = {e->arena, .indent = 4};
 
     for (int i = 0; uses_arena(e) && i < plan->banks.count; i++)
-        text_line(&locals, "%sunsigned char *memory%s = arena%s;",
+        text_line(&locals, "%sunsigned char *memory%s = (unsigned char *)arena%s;",
                   has_banks(e) ? "OX_MAYBE_UNUSED " : "", plan->banks.items[i].suffix,
                   plan->banks.items[i].suffix);
     if (uses_sizes(e))
@@ -218,7 +218,8 @@ static void define_finder(const Emitter *e, bool is_input, Text *out)
             text_line(&cases, "    case %d:\n        return %s;", argument_index(e, p),
                       arena_address(e->program->plan, "(unsigned char *)arena",
                                     place_of(e->program->plan, p->value).buffer, 0));
-    text_line(out, "\n%s\n{\n%s    switch (index) {\n%s    default:\n        return 0;\n    }\n}",
+    text_line(out,
+              "\n%s\n{\n%s    switch (index) {\n%s    default:\n        return NULL;\n    }\n}",
               finder_signature(e, is_input ? "input" : "output", CALLERS_FORM),
               cases.length && !has_banks(e)
                   ? ""
@@ -237,29 +238,39 @@ static void define_static_state(const Emitter *e, Text *out)
               needs_reset ? "\n    ox_was_reset = 1;" : "");
 }
 
+/* Without attributes, the elements' type aligns it. An empty arena still gives kernels with empty
+ * buffers some pointer. */
+static void define_static_arena(const Emitter *e, int indent, Text *out)
+{
+    for (int i = 0; i < e->program->plan->banks.count; i++) {
+        const Bank *bank = &e->program->plan->banks.items[i];
+        text_line(out, "%*s%sstatic int64_t ox_arena%s[(%s_ARENA%s_BYTES + %d) / 8];", indent, "",
+                  arena_attributes(e, bank), bank->suffix, e->unit->macro_prefix,
+                  upper_case(e->arena, bank->suffix), bank->bytes ? 7 : 8);
+    }
+    text_add(out, "\n");
+}
+
 static void define_static_form(const Emitter *e, bool has_arena, Text *out)
 {
     const Program *p = e->program;
     Strings arguments = {0};
 
-    for (int i = 0; i < p->plan->banks.count; i++) {
-        const Bank *bank = &p->plan->banks.items[i];
-        if (has_arena) /* an empty one still gives kernels with empty buffers some pointer */
-            text_line(out,
-                      "\n%sstatic union {\n    unsigned char bytes[%s_ARENA%s_BYTES%s];\n"
-                      "    int64_t alignment;\n} ox_arena%s;",
-                      arena_attributes(e, bank), e->unit->macro_prefix,
-                      upper_case(e->arena, bank->suffix), bank->bytes ? "" : " + 1", bank->suffix);
+    for (int i = 0; i < p->plan->banks.count; i++)
         list_add(e->arena, &arguments,
-                 has_arena ? format(e->arena, "ox_arena%s.bytes", bank->suffix) : "0");
-    }
+                 has_arena ? format(e->arena, "ox_arena%s", p->plan->banks.items[i].suffix)
+                           : "NULL");
     if (has_state(e)) {
         define_static_state(e, out);
         list_add(e->arena, &arguments, "&ox_kept");
     }
     add_arguments(e, false, &arguments);
     text_add(out, "\n");
+    if (p->settings.io_in_arena)
+        define_static_arena(e, 0, out);
     write_run_signature(e, STATIC_FORM, "\n{", out);
+    if (has_arena && !p->settings.io_in_arena)
+        define_static_arena(e, 4, out);
     if (!state_starts_as_zeros(e))
         text_line(out, "    if (!ox_was_reset)\n        %s();",
                   function_name(e, "reset", STATIC_FORM));
@@ -270,7 +281,7 @@ static void define_static_form(const Emitter *e, bool has_arena, Text *out)
         const char *side = i ? "output" : "input";
         text_line(out, "\n%s\n{\n    return %s(%s, index);\n}",
                   finder_signature(e, side, STATIC_FORM), function_name(e, side, CALLERS_FORM),
-                  for_each_bank(e, "ox_arena", ".bytes"));
+                  for_each_bank(e, "ox_arena", ""));
     }
 }
 

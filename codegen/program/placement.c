@@ -82,8 +82,8 @@ static void declare_arrays(const Emitter *e, Text *out)
     for (int i = 0; i < e->unit->arrays.count; i++) {
         const Array *array = e->unit->arrays.items[i];
         if (has_binary_weights(e))
-            text_line(out, "#define %s ((const %s *)(ox_weights + %" PRId64 "))", array->name,
-                      c_type(array->tensor->type), array->offset);
+            text_line(out, "#define %s ((const %s *)(const void *)&ox_weights[%" PRId64 "])",
+                      array->name, c_type(array->tensor->type), array->offset);
         else
             text_line(out, "extern %s;", array_declaration(e->arena, array));
     }
@@ -189,6 +189,7 @@ void write_weights_file(const Program *program, FILE *stream)
     text_printf(&out, "%s#include \"%s\"\n\n%s", banner(e), program->settings.header_name,
                 runtime_text(e, weights_needs(e)));
     define_string_type(e, &out);
+    declare_arrays(e, &out); /* without which they would be static in C++ */
     define_arrays(e, "", &out, stream);
     fwrite(out.data, 1, out.length, stream);
 }

@@ -1,13 +1,14 @@
 /* The generated source as a whole, and the order of its parts. */
+#include "c/style/style.h"
 #include "program/emitter.h"
 
 const char *runtime_text(const Emitter *e, const char *code)
 {
     const ProgramSettings *settings = &e->program->settings;
 
-    return format(e->arena, "%s%s",
-                  settings->placement.alignment ? "#define OX_MUST_ALIGN\n\n" : "",
-                  runtime_for(e->unit->context, settings->target->isa->folder, code));
+    return format(
+        e->arena, "%s%s", settings->placement.alignment ? "#define OX_MUST_ALIGN\n\n" : "",
+        styled(e->arena, runtime_for(e->unit->context, settings->target->isa->folder, code)));
 }
 
 static const char *main_calls(const Emitter *e)
@@ -59,8 +60,8 @@ static void supply_float_macro(const Emitter *e, Text *out, const char *runtime,
 
 static const char *preamble_text(const Emitter *e)
 {
-    const char *runtime =
-        runtime_text(e, format(e->arena, "OX_MAYBE_UNUSED %s %s", weights_needs(e), e->code));
+    const char *runtime = runtime_text(
+        e, format(e->arena, "OX_MAYBE_UNUSED OX_RESTRICT %s %s", weights_needs(e), e->code));
     Text out = new_text(e->arena);
 
     text_line(&out, "%s#ifndef " NO_INCLUDES_MACRO "\n#include \"%s\"\n", banner(e),
@@ -92,7 +93,7 @@ const Emitter *emitted(const Program *program)
 
     if (e->header)
         return e;
-    e->code = code_text(e);
+    e->code = styled(e->arena, code_text(e));
     if (has_binary_weights(e))
         lay_out_weights_file(e);
     e->preamble = preamble_text(e);
@@ -110,7 +111,8 @@ void write_source(const Program *program, Text *out, FILE *stream)
     text_add(out, emitted(program)->preamble);
     write_weights(program->emitter, out, stream);
     text_add(out, program->emitter->code);
-    text_add(out, "\n#if defined(__clang__) && defined(__ARM_FEATURE_MVE)\n#undef for\n#endif\n");
+    text_add(out, "\n#if defined(__clang__) && defined(__ARM_FEATURE_MVE)\n#pragma "
+                  "pop_macro(\"for\")\n#endif\n");
     if (stream)
         fwrite(out->data, 1, out->length, stream);
 }

@@ -230,6 +230,6 @@ void define_reset(const Emitter *e, const char *signature, Text *out)
         else
             write_start(e, &g->states.items[i], e->state_fields[i], &starts, &body);
     }
-    text_line(out, "\n%s%s\n{\n%s}", text_string(&starts), signature,
+    text_line(out, "\n%s\n{\n%s%s}", signature, text_string(&starts),
               state_starts_as_zeros(e) ? "    memset(state, 0, sizeof *state);\n" : body.data);
 }

@@ -42,15 +42,15 @@ OX_INLINE ox_vs ox_vs_minus(ox_vs x, int zero)
 OX_INLINE void ox_look_up(void *y, const void *x, int count, const void *table)
 {
     if (count == 4 * OX_VF_LANES)
-        ox_look_up_vector(y, x, table);
+        ox_look_up_vector((uint8_t *)y, (const uint8_t *)x, (const uint8_t *)table);
     else
-        ox_look_up_each(y, x, count, table);
+        ox_look_up_each((uint8_t *)y, (const uint8_t *)x, count, (const uint8_t *)table);
 }
 
 OX_INLINE void ox_widen_block(int16_t *to, const uint8_t *from, int is_signed, int zero)
 {
-    ox_vs x =
-        is_signed ? ox_vs_load_i8((const int8_t *)from, OX_BLOCK) : ox_vs_load_u8(from, OX_BLOCK);
+    ox_vs x = is_signed ? ox_vs_load_i8((const int8_t *)from, OX_BLOCK)
+                        : ox_vs_load_u8((const uint8_t *)from, OX_BLOCK);
     ox_vs_store(to, ox_vs_minus(x, zero), OX_BLOCK);
 }
 

@@ -127,18 +127,18 @@ OX_INLINE ox_vs ox_vs_of_sums(ox_sums sums)
 
 OX_INLINE ox_vi ox_vi_multiply(ox_vi a, ox_vi b)
 {
-    OX_RETURN_LANES(ox_vi, ox_multiply_add(0, a.lanes[i], b.lanes[i]));
+    OX_RETURN_INTEGERS(ox_multiply_add(0, a.lanes[i], b.lanes[i]));
 }
 
 OX_INLINE ox_vi ox_vi_multiply_add(ox_vi sum, ox_vi x, int32_t factor)
 {
-    OX_RETURN_LANES(ox_vi, ox_multiply_add(sum.lanes[i], x.lanes[i], factor));
+    OX_RETURN_INTEGERS(ox_multiply_add(sum.lanes[i], x.lanes[i], factor));
 }
 
 /* a * b / 2^32, to the nearest, with ties going up. */
 OX_INLINE ox_vi ox_vi_multiply_high(ox_vi a, ox_vi b)
 {
-    OX_RETURN_LANES(ox_vi, (int32_t)(((int64_t)a.lanes[i] * b.lanes[i] + 0x80000000) >> 32));
+    OX_RETURN_INTEGERS((int32_t)(((int64_t)a.lanes[i] * b.lanes[i] + 0x80000000) >> 32));
 }
 
 /* Each lane gains the product of four inputs with its own four `weights`. */

@@ -20,6 +20,10 @@ typedef ox_vi ox_vm;
         result[i] = (lane_i);             \
     return result
 
+#define OX_RETURN_FLOATS(lane_i) OX_RETURN_LANES(ox_vf, lane_i)
+
+#define OX_RETURN_INTEGERS(lane_i) OX_RETURN_LANES(ox_vi, lane_i)
+
 #define ox_vf_set(x) ((float)(x) - (ox_vf){0})
 
 #define ox_vf_load(p) ((ox_vf)(*(const ox_vf_unaligned *)(p)))

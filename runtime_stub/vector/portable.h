@@ -39,38 +39,46 @@ typedef ox_vi ox_vm;
 
 #define OX_LANE(vector, i) (vector).lanes[i]
 
-#define OX_RETURN_LANES(type, lane_i)     \
-    type result = {{0}};                  \
-    for (int i = 0; i < OX_VF_LANES; i++) \
-        OX_LANE(result, i) = (lane_i);    \
+#define OX_RETURN_FLOATS(lane_i)            \
+    ox_vf result = {{0}};                   \
+    for (int i = 0; i < OX_VF_LANES; i++) { \
+        OX_LANE(result, i) = (lane_i);      \
+    }                                       \
+    return result
+
+#define OX_RETURN_INTEGERS(lane_i)          \
+    ox_vi result = {{0}};                   \
+    for (int i = 0; i < OX_VF_LANES; i++) { \
+        OX_LANE(result, i) = (lane_i);      \
+    }                                       \
     return result
 
 /* Floats in memory */
 
 OX_INLINE ox_vf ox_vf_set(float x)
 {
-    OX_RETURN_LANES(ox_vf, x);
+    OX_RETURN_FLOATS(x);
 }
 
 OX_INLINE ox_vf ox_vf_load(const float *p)
 {
-    OX_RETURN_LANES(ox_vf, p[i]);
+    OX_RETURN_FLOATS(p[i]);
 }
 
 /* The first `count` lanes, from none to all. The others are zero, and touch no memory. */
 OX_INLINE ox_vf ox_vf_load_part(const float *p, int count)
 {
-    OX_RETURN_LANES(ox_vf, i < count ? p[i] : 0);
+    OX_RETURN_FLOATS(i < count ? p[i] : 0);
 }
 
 OX_INLINE ox_vf ox_vf_load_strided(const float *p, int stride, int count)
 {
-    OX_RETURN_LANES(ox_vf, i < count ? p[i * stride] : 0);
+    OX_RETURN_FLOATS(i < count ? p[i * stride] : 0);
 }
 
 OX_INLINE ox_vf ox_vf_load_f16(const uint16_t *p)
 {
-    OX_RETURN_LANES(ox_vf, ox_f16_to_f32(p[i]));
+    OX_RETURN_FLOATS(ox_f16_to_f32(p[i]));
 }
 
 OX_INLINE void ox_vf_store(float *p, ox_vf x)
@@ -89,86 +97,86 @@ OX_INLINE void ox_vf_store_part(float *p, ox_vf x, int count)
 
 OX_INLINE ox_vf ox_vf_add(ox_vf a, ox_vf b)
 {
-    OX_RETURN_LANES(ox_vf, OX_LANE(a, i) + OX_LANE(b, i));
+    OX_RETURN_FLOATS(OX_LANE(a, i) + OX_LANE(b, i));
 }
 
 OX_INLINE ox_vf ox_vf_sub(ox_vf a, ox_vf b)
 {
-    OX_RETURN_LANES(ox_vf, OX_LANE(a, i) - OX_LANE(b, i));
+    OX_RETURN_FLOATS(OX_LANE(a, i) - OX_LANE(b, i));
 }
 
 OX_INLINE ox_vf ox_vf_mul(ox_vf a, ox_vf b)
 {
-    OX_RETURN_LANES(ox_vf, OX_LANE(a, i) * OX_LANE(b, i));
+    OX_RETURN_FLOATS(OX_LANE(a, i) * OX_LANE(b, i));
 }
 
 OX_INLINE ox_vf ox_vf_div(ox_vf a, ox_vf b)
 {
-    OX_RETURN_LANES(ox_vf, OX_LANE(a, i) / OX_LANE(b, i));
+    OX_RETURN_FLOATS(OX_LANE(a, i) / OX_LANE(b, i));
 }
 
 /* a * b + c, rounded once or twice. */
 OX_INLINE ox_vf ox_vf_fma(ox_vf a, ox_vf b, ox_vf c)
 {
 #if defined(__GNUC__) && defined(__FP_FAST_FMAF)
-    OX_RETURN_LANES(ox_vf, __builtin_fmaf(OX_LANE(a, i), OX_LANE(b, i), OX_LANE(c, i)));
+    OX_RETURN_FLOATS(__builtin_fmaf(OX_LANE(a, i), OX_LANE(b, i), OX_LANE(c, i)));
 #else
-    OX_RETURN_LANES(ox_vf, OX_LANE(a, i) * OX_LANE(b, i) + OX_LANE(c, i));
+    OX_RETURN_FLOATS(OX_LANE(a, i) * OX_LANE(b, i) + OX_LANE(c, i));
 #endif
 }
 
 OX_INLINE ox_vf ox_vf_neg(ox_vf x)
 {
-    OX_RETURN_LANES(ox_vf, -OX_LANE(x, i));
+    OX_RETURN_FLOATS(-OX_LANE(x, i));
 }
 
 OX_INLINE ox_vf ox_vf_abs(ox_vf x)
 {
-    OX_RETURN_LANES(ox_vf, ox_f32_of_bits(ox_bits_of_f32(OX_LANE(x, i)) & 0x7fffffffu));
+    OX_RETURN_FLOATS(ox_f32_of_bits(ox_bits_of_f32(OX_LANE(x, i)) & 0x7fffffffu));
 }
 
 OX_INLINE ox_vf ox_vf_sqrt(ox_vf x)
 {
-    OX_RETURN_LANES(ox_vf, sqrtf(OX_LANE(x, i)));
+    OX_RETURN_FLOATS(sqrtf(OX_LANE(x, i)));
 }
 
 OX_INLINE ox_vf ox_vf_floor(ox_vf x)
 {
-    OX_RETURN_LANES(ox_vf, floorf(OX_LANE(x, i)));
+    OX_RETURN_FLOATS(floorf(OX_LANE(x, i)));
 }
 
 OX_INLINE ox_vf ox_vf_ceil(ox_vf x)
 {
-    OX_RETURN_LANES(ox_vf, ceilf(OX_LANE(x, i)));
+    OX_RETURN_FLOATS(ceilf(OX_LANE(x, i)));
 }
 
 OX_INLINE ox_vf ox_vf_round(ox_vf x)
 {
-    OX_RETURN_LANES(ox_vf, rintf(OX_LANE(x, i)));
+    OX_RETURN_FLOATS(rintf(OX_LANE(x, i)));
 }
 
 /* A NaN wins. */
 OX_INLINE ox_vf ox_vf_min(ox_vf a, ox_vf b)
 {
-    OX_RETURN_LANES(ox_vf, ox_min_f32(OX_LANE(a, i), OX_LANE(b, i)));
+    OX_RETURN_FLOATS(ox_min_f32(OX_LANE(a, i), OX_LANE(b, i)));
 }
 
 /* A NaN wins. */
 OX_INLINE ox_vf ox_vf_max(ox_vf a, ox_vf b)
 {
-    OX_RETURN_LANES(ox_vf, ox_max_f32(OX_LANE(a, i), OX_LANE(b, i)));
+    OX_RETURN_FLOATS(ox_max_f32(OX_LANE(a, i), OX_LANE(b, i)));
 }
 
 /* The maximum, where b is not a NaN. */
 OX_INLINE ox_vf ox_vf_at_least(ox_vf a, ox_vf b)
 {
-    OX_RETURN_LANES(ox_vf, OX_LANE(a, i) < OX_LANE(b, i) ? OX_LANE(b, i) : OX_LANE(a, i));
+    OX_RETURN_FLOATS(OX_LANE(a, i) < OX_LANE(b, i) ? OX_LANE(b, i) : OX_LANE(a, i));
 }
 
 /* The minimum, where b is not a NaN. */
 OX_INLINE ox_vf ox_vf_at_most(ox_vf a, ox_vf b)
 {
-    OX_RETURN_LANES(ox_vf, OX_LANE(b, i) < OX_LANE(a, i) ? OX_LANE(b, i) : OX_LANE(a, i));
+    OX_RETURN_FLOATS(OX_LANE(b, i) < OX_LANE(a, i) ? OX_LANE(b, i) : OX_LANE(a, i));
 }
 
 /* Across lanes */
@@ -206,32 +214,32 @@ OX_INLINE void ox_vf_transpose(ox_vf *rows)
 
 OX_INLINE ox_vm ox_vf_equal(ox_vf a, ox_vf b)
 {
-    OX_RETURN_LANES(ox_vm, -(OX_LANE(a, i) == OX_LANE(b, i)));
+    OX_RETURN_INTEGERS(-(OX_LANE(a, i) == OX_LANE(b, i)));
 }
 
 OX_INLINE ox_vm ox_vf_less(ox_vf a, ox_vf b)
 {
-    OX_RETURN_LANES(ox_vm, -(OX_LANE(a, i) < OX_LANE(b, i)));
+    OX_RETURN_INTEGERS(-(OX_LANE(a, i) < OX_LANE(b, i)));
 }
 
 OX_INLINE ox_vm ox_vf_less_equal(ox_vf a, ox_vf b)
 {
-    OX_RETURN_LANES(ox_vm, -(OX_LANE(a, i) <= OX_LANE(b, i)));
+    OX_RETURN_INTEGERS(-(OX_LANE(a, i) <= OX_LANE(b, i)));
 }
 
 OX_INLINE ox_vf ox_vf_select(ox_vm c, ox_vf a, ox_vf b)
 {
-    OX_RETURN_LANES(ox_vf, OX_LANE(c, i) ? OX_LANE(a, i) : OX_LANE(b, i));
+    OX_RETURN_FLOATS(OX_LANE(c, i) ? OX_LANE(a, i) : OX_LANE(b, i));
 }
 
 OX_INLINE ox_vm ox_vm_first(int count)
 {
-    OX_RETURN_LANES(ox_vm, -(i < count));
+    OX_RETURN_INTEGERS(-(i < count));
 }
 
 OX_INLINE ox_vm ox_vi_nonzero(ox_vi x)
 {
-    OX_RETURN_LANES(ox_vm, -(OX_LANE(x, i) != 0));
+    OX_RETURN_INTEGERS(-(OX_LANE(x, i) != 0));
 }
 
 #define ox_vm_and ox_vi_and
@@ -242,39 +250,39 @@ OX_INLINE ox_vm ox_vi_nonzero(ox_vi x)
 
 OX_INLINE ox_vm ox_vm_not(ox_vm x)
 {
-    OX_RETURN_LANES(ox_vm, ~OX_LANE(x, i));
+    OX_RETURN_INTEGERS(~OX_LANE(x, i));
 }
 
 /* Integers */
 
 OX_INLINE ox_vi ox_vi_set(int32_t x)
 {
-    OX_RETURN_LANES(ox_vi, x);
+    OX_RETURN_INTEGERS(x);
 }
 
 OX_INLINE ox_vi ox_vi_load_i8(const int8_t *p)
 {
-    OX_RETURN_LANES(ox_vi, p[i]);
+    OX_RETURN_INTEGERS(p[i]);
 }
 
 OX_INLINE ox_vi ox_vi_load_u8(const uint8_t *p)
 {
-    OX_RETURN_LANES(ox_vi, p[i]);
+    OX_RETURN_INTEGERS(p[i]);
 }
 
 OX_INLINE ox_vi ox_vi_load_i16(const int16_t *p)
 {
-    OX_RETURN_LANES(ox_vi, p[i]);
+    OX_RETURN_INTEGERS(p[i]);
 }
 
 OX_INLINE ox_vi ox_vi_load_u16(const uint16_t *p)
 {
-    OX_RETURN_LANES(ox_vi, p[i]);
+    OX_RETURN_INTEGERS(p[i]);
 }
 
 OX_INLINE ox_vi ox_vi_load_i32(const int32_t *p)
 {
-    OX_RETURN_LANES(ox_vi, p[i]);
+    OX_RETURN_INTEGERS(p[i]);
 }
 
 /* Keeps each lane's low bits. */
@@ -299,64 +307,64 @@ OX_INLINE void ox_vi_store_32(void *p, ox_vi x)
 /* Wraps. */
 OX_INLINE ox_vi ox_vi_add(ox_vi a, ox_vi b)
 {
-    OX_RETURN_LANES(ox_vi, (int32_t)((uint32_t)OX_LANE(a, i) + (uint32_t)OX_LANE(b, i)));
+    OX_RETURN_INTEGERS((int32_t)((uint32_t)OX_LANE(a, i) + (uint32_t)OX_LANE(b, i)));
 }
 
 /* Must not overflow. */
 OX_INLINE ox_vi ox_vi_sub(ox_vi a, ox_vi b)
 {
-    OX_RETURN_LANES(ox_vi, OX_LANE(a, i) - OX_LANE(b, i));
+    OX_RETURN_INTEGERS(OX_LANE(a, i) - OX_LANE(b, i));
 }
 
 OX_INLINE ox_vi ox_vi_and(ox_vi a, ox_vi b)
 {
-    OX_RETURN_LANES(ox_vi, OX_LANE(a, i) & OX_LANE(b, i));
+    OX_RETURN_INTEGERS(OX_LANE(a, i) & OX_LANE(b, i));
 }
 
 OX_INLINE ox_vi ox_vi_or(ox_vi a, ox_vi b)
 {
-    OX_RETURN_LANES(ox_vi, OX_LANE(a, i) | OX_LANE(b, i));
+    OX_RETURN_INTEGERS(OX_LANE(a, i) | OX_LANE(b, i));
 }
 
 OX_INLINE ox_vi ox_vi_xor(ox_vi a, ox_vi b)
 {
-    OX_RETURN_LANES(ox_vi, OX_LANE(a, i) ^ OX_LANE(b, i));
+    OX_RETURN_INTEGERS(OX_LANE(a, i) ^ OX_LANE(b, i));
 }
 
 OX_INLINE ox_vi ox_vi_shift_left(ox_vi x, int bits)
 {
-    OX_RETURN_LANES(ox_vi, (int32_t)((uint32_t)OX_LANE(x, i) << bits));
+    OX_RETURN_INTEGERS((int32_t)((uint32_t)OX_LANE(x, i) << bits));
 }
 
 /* Copies the sign. */
 OX_INLINE ox_vi ox_vi_shift_right(ox_vi x, int bits)
 {
-    OX_RETURN_LANES(ox_vi, OX_LANE(x, i) >> bits);
+    OX_RETURN_INTEGERS(OX_LANE(x, i) >> bits);
 }
 
 OX_INLINE ox_vf ox_vf_of_vi(ox_vi x)
 {
-    OX_RETURN_LANES(ox_vf, (float)OX_LANE(x, i));
+    OX_RETURN_FLOATS((float)OX_LANE(x, i));
 }
 
 OX_INLINE ox_vf ox_vf_of_f16(ox_vi codes)
 {
-    OX_RETURN_LANES(ox_vf, ox_f16_to_f32((uint16_t)OX_LANE(codes, i)));
+    OX_RETURN_FLOATS(ox_f16_to_f32((uint16_t)OX_LANE(codes, i)));
 }
 
 OX_INLINE ox_vi ox_vf_to_f16(ox_vf x)
 {
-    OX_RETURN_LANES(ox_vi, ox_f32_to_f16(OX_LANE(x, i)));
+    OX_RETURN_INTEGERS(ox_f32_to_f16(OX_LANE(x, i)));
 }
 
 OX_INLINE ox_vi ox_vi_of_bits(ox_vf x)
 {
-    OX_RETURN_LANES(ox_vi, (int32_t)ox_bits_of_f32(OX_LANE(x, i)));
+    OX_RETURN_INTEGERS((int32_t)ox_bits_of_f32(OX_LANE(x, i)));
 }
 
 OX_INLINE ox_vf ox_vf_of_bits(ox_vi x)
 {
-    OX_RETURN_LANES(ox_vf, ox_f32_of_bits((uint32_t)OX_LANE(x, i)));
+    OX_RETURN_FLOATS(ox_f32_of_bits((uint32_t)OX_LANE(x, i)));
 }
 
 #endif

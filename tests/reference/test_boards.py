@@ -42,7 +42,7 @@ class BoardTest(WorkspaceTest):
         self.onnxc(RESNET / "model.onnx", *options)
         flags = "-O2 -mcpu=cortex-m4 -mthumb -nostartfiles -Wl,-e,model_run".split()
         self.tool("arm-none-eabi-gcc", *flags, "model.c", "-lm", "-o", "image")
-        symbols = re.findall(r"(\w+) \w (\w+)\n", self.tool("arm-none-eabi-nm", "-S", "image"))
+        symbols = re.findall(r"(\w+) \w (\w+)[.\n]", self.tool("arm-none-eabi-nm", "-S", "image"))
         sizes = {name: int(size, 16) for size, name in symbols}
         self.assertEqual(sizes["ox_arena"], info["arena_bytes"])
         weights = sum(size for name, size in sizes.items() if re.match(r"layer\d", name))

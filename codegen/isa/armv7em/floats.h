@@ -30,7 +30,10 @@
 #define OX_ACCUMULATE(sum, term) __asm__ volatile("vadd.f32 %0, %0, %1" : "+t"(sum) : "t"(term))
 #else
 #define OX_ADD_TWO_PRODUCTS(sum, a, b, next_sum, c, d) \
-    ((sum) = ox_vf_fma(a, b, sum), (next_sum) = ox_vf_fma(c, d, next_sum))
+    do {                                               \
+        (sum) = ox_vf_fma(a, b, sum);                  \
+        (next_sum) = ox_vf_fma(c, d, next_sum);        \
+    } while (0)
 #endif
 
 #define OX_ADD_TWO_MULTIPLES(sum, a, factor, next_sum, b, next_factor) \

@@ -54,9 +54,9 @@ OX_INLINE void ox_vs_store_8(void *p, ox_vs x, int count, int is_signed)
 {
     x = is_signed ? (ox_vs)vqmovnbq_s16((int8x16_t)x, x) : (ox_vs)vqmovunbq_s16((uint8x16_t)x, x);
     if (count == 8)
-        OX_STORE(vstrbq_s16(p, x));
+        OX_STORE(vstrbq_s16((int8_t *)p, x));
     else
-        OX_STORE(vstrbq_p_s16(p, x, vctp16q((uint32_t)count)));
+        OX_STORE(vstrbq_p_s16((int8_t *)p, x, vctp16q((uint32_t)count)));
 }
 
 #define ox_vs_add vqaddq_s16
