@@ -93,7 +93,7 @@ OX_MAYBE_UNUSED static inline int32_t ox_scale_sum(int32_t sum, int32_t multipli
     int32_t inner = sum_high * (int32_t)low + (int32_t)(sum_low * low >> 16);
     int32_t outer = (int32_t)sum_low * high + (uint16_t)inner;
     return sum_high * high + (inner >> 16) + (((outer >> 15) + 1) >> 1);
-#elif OX_ARM_DSP
+#elif OX_THUMB && defined(__thumb2__) && defined(__ARM_FEATURE_DSP)
     int32_t steps;
     __asm__("smmulr %0, %1, %2" : "=r"(steps) : "r"(sum), "r"(multiplier));
     return steps;
@@ -174,9 +174,9 @@ static inline int ox_taps_before(int start, int dilation, int size, int limit)
 }
 
 /* Where a pixel's slot lies, in a panel that holds two slots of each pixel in turn. */
-static inline unsigned ox_paired_slot(unsigned slot, unsigned pixels)
+static inline unsigned ox_paired_slot(int slot, unsigned pixels)
 {
-    return slot / 2u * 2u * pixels + slot % 2u;
+    return (unsigned)slot / 2u * 2u * pixels + (unsigned)slot % 2u;
 }
 
 static inline int ox_sum_slots(const int16_t *slots, int count, int step)
