@@ -60,6 +60,7 @@ typedef struct {
     int wait_states;        /* of the flash that such a core usually has */
     int soft_float_cycles;  /* what a float operation takes more where there is no FPU */
     int cramped_cycles;     /* what a step of a plain loop takes more where registers are few */
+    bool issues_two;        /* instructions at a time, in order */
     bool runs_out_of_order; /* so independent chains of loads are worth interleaving */
     FloatTraits floats;
     const ScalarTraits *scalars;

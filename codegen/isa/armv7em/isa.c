@@ -27,5 +27,6 @@ const Isa armv7em_isa = {
 /* Cortex-M7 issues two instructions at a time, and its multiply-adds are pipelined. */
 const Isa armv7em_dual_isa = {
     ARMV7EM,
+    .issues_two = true,
     .floats = {.spare_registers = 1, .most_rows = 5, .unroll = 4},
 };

@@ -50,6 +50,7 @@ const char *write_dsp_chains(Kernel *k, int64_t pixels)
 
     set_up_outputs(k, layer);
     set_input_steps(k, t);
+    kernel_int(k, "ISSUES_TWO", k->isa->issues_two);
     kernel_int(k, "CHAINS", chains);
     kernel_int(k, "SHORT_CHAIN", short_chain(t));
     kernel_int(k, "HAS_WHOLE_TILES", layer->filters > short_chain(t));
