@@ -5,6 +5,7 @@
 
 MODELS holds the MLPerf Tiny models as case folders, from tiny_ad_int8 to tiny_wakeword_int8.
 Without it they are skipped. The small networks are built here. A figure changes only with the code.
+Where cycles are estimated, they are watched instead of instructions.
 """
 
 import argparse
@@ -13,7 +14,7 @@ import shlex
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import onnx
@@ -28,7 +29,7 @@ from machines.measuring import measure_source
 
 RECORD = Path(__file__).with_name("microcontrollers.json")
 TOLERANCE = 1.02
-FIGURES = ["instructions", "flash_bytes", "ram_bytes"]
+SIZES = ["flash_bytes", "ram_bytes"]
 CYCLES = ["cycles", "stm32l4_cycles"]
 TINY = ["kws", "vww", "resnet", "ad", "wakeword"]
 SMALL = ["lenet", "residual", "mobile", "temporal", "perceptron", "encoder_decoder", "shuffled"]
@@ -38,21 +39,25 @@ M4 = "--board mps2-an386"
 
 @dataclass
 class Build:
-    options: str
+    board: str
     models: list
     timed_core: str = ""  # whose cycles are estimated
+    options: str = ""
 
 
 BUILDS = {
     "cortex-m4": Build(M4, TINY + SMALL, "cortex-m4"),
+    "no wait states": Build(M4, TINY, "cortex-m4", "--wait-states 0"),
     "cortex-m55": Build(f"--board mps3-an547 --cc '{CLANG}'", TINY),
     "cortex-m0": Build("--board mps2-an385", TINY + SMALL, "cortex-m0"),
     "rv32imc": Build("--board riscv32-virt", TINY),
-    "ram": Build(f"{M4} --optimize ram", TINY),
-    "flash": Build(f"{M4} --optimize flash", TINY),
+    "ram": Build(M4, TINY, "cortex-m4", "--optimize ram"),
+    "flash": Build(M4, TINY, "cortex-m4", "--optimize flash"),
 }
 for core in performance_page.CORES:
-    BUILDS[f"{core}, all channels"] = Build(f"{BUILDS[core].options} --keep-dead-channels", ["vww"])
+    BUILDS[f"{core}, all channels"] = replace(
+        BUILDS[core], models=["vww"], options="--keep-dead-channels"
+    )
 
 
 def models_and_data(folder, scratch):
@@ -70,21 +75,28 @@ def models_and_data(folder, scratch):
     return models
 
 
-def estimate_cycles(model, data, core):
+def estimate_cycles(model, data, build):
+    core = build.timed_core
     calls = [Call({}, load_arrays(data, "input"), [])]
-    with generated(model, ["--target", core, "--io-in-arena"]) as source:
+    with generated(model, ["--target", core, "--io-in-arena", *build.options.split()]) as source:
         return measure_source(Board(core), source, calls, with_cycles=True).estimate.figures()
 
 
 def measure(model, data, build):
-    options = ["-i", data / "input_0.pb", *shlex.split(build.options), "--io-in-arena", "--json"]
+    options = [
+        "-i",
+        data / "input_0.pb",
+        *shlex.split(f"{build.board} {build.options}"),
+        "--io-in-arena",
+        "--json",
+    ]
     done = onnxc("bench", model, *options)
     if done.returncode:
-        sys.exit(f"{model} {build.options}: {done.stderr}")
+        sys.exit(f"{model} {build}: {done.stderr}")
     report = json.loads(done.stdout)
     report["ram_bytes"] += report["stack_bytes"]
-    figures = {key: report[key] for key in [*FIGURES, "macs"]}
-    return figures | (estimate_cycles(model, data, build.timed_core) if build.timed_core else {})
+    figures = {key: report[key] for key in ["instructions", *SIZES, "macs"]}
+    return figures | (estimate_cycles(model, data, build) if build.timed_core else {})
 
 
 def measure_all(folder, jobs):
@@ -98,7 +110,10 @@ def measure_all(folder, jobs):
 
 
 def has_regressed(title, name, figures, recorded):
-    ratios = {key: figures[key] / recorded[key] for key in FIGURES + CYCLES if key in recorded}
+    times = [key for key in CYCLES if key in recorded] or ["instructions"]
+    if title == "no wait states":
+        times = ["cycles"]
+    ratios = {key: figures[key] / recorded[key] for key in times + SIZES}
     is_worse = max(ratios.values()) > TOLERANCE
     columns = (f"{key} {figures[key]:10,} {ratio - 1:+6.1%}" for key, ratio in ratios.items())
     print(f"{title:25}{name:16}", *columns, "WORSE" * is_worse, sep="  ")

@@ -13,7 +13,19 @@ CORES = {
     "cortex-m0": "Cortex-M0",
     "rv32imc": "RV32IMC",
 }
-HEADINGS = ["instructions", "gain", "flash", "share", "RAM", "share"]
+# What each core's time is counted in. A Cortex-M4 runs from flash, as on the board that MLPerf
+# Tiny's results come from.
+COUNTS = dict.fromkeys(CORES, "instructions") | {
+    "cortex-m4": "stm32l4_cycles",
+    "cortex-m0": "cycles",
+}
+# The best MLPerf Tiny results on an STM32L4R5 at 120 MHz, in cycles.
+PUBLISHED = {
+    "kws": "5.18M (ST, v1.2)",
+    "vww": "10.67M (ST, v1.2)",
+    "resnet": "19.8M (ST, v1.2)",
+    "ad": "0.486M (Plumerai, v1.1)",
+}
 
 
 def table(headings, rows):
@@ -22,12 +34,16 @@ def table(headings, rows):
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def gain(ours, theirs):
-    return theirs["instructions"] / ours["instructions"]
+def unit_of(count):
+    return count.removeprefix("stm32l4_")
 
 
-def comparison(ours, theirs):
-    cells = [f"{ours['instructions']:,}", f"{gain(ours, theirs):.2f}"]
+def gain(ours, theirs, count):
+    return theirs[count] / ours[count]
+
+
+def comparison(ours, theirs, count):
+    cells = [f"{ours[count]:,}", f"{gain(ours, theirs, count):.2f}"]
     for key in ("flash_bytes", "ram_bytes"):
         cells += [f"{ours[key]:,}", f"{ours[key] / theirs[key]:.2f}"]
     return cells
@@ -41,38 +57,45 @@ def contests(measured, build, core):
             yield f"{name}, all channels", whole, theirs
 
 
-def contest_table(measured, build, core):
-    rows = [[name, *comparison(*pair)] for name, *pair in contests(measured, build, core)]
-    return table(["model", *HEADINGS], rows)
+def contest_table(measured, build, core, count):
+    rows = [[name, *comparison(*pair, count)] for name, *pair in contests(measured, build, core)]
+    return table(["model", unit_of(count), "gain", "flash", "share", "RAM", "share"], rows)
+
+
+def mean_gain(ours, core, count):
+    gains = [gain(ours[name], theirs, count) for name, theirs in CMSIS_NN[core].items()]
+    return f"{geometric_mean(gains):.2f}"
 
 
 def mean_table(measured):
     rows = []
     for core, title in CORES.items():
-        as_compiled = measured[core]
-        whole = as_compiled | measured[f"{core}, all channels"]
-        means = (
-            geometric_mean(gain(ours[name], theirs) for name, theirs in CMSIS_NN[core].items())
-            for ours in (as_compiled, whole)
-        )
-        rows.append([title, *(f"{mean:.2f}" for mean in means)])
+        whole = measured[core] | measured[f"{core}, all channels"]
+        means = [mean_gain(ours, core, COUNTS[core]) for ours in (measured[core], whole)]
+        rows.append([f"{title}, in {unit_of(COUNTS[core])}", *means])
+    unhindered = mean_gain(measured["no wait states"], "cortex-m4", "cycles")
+    rows.insert(1, ["Cortex-M4 with `--wait-states 0`, in cycles", unhindered, ""])
     return table(["core", "mean gain", "with `--keep-dead-channels`"], rows)
 
 
 def small_network_table(measured):
     rows = [
-        [name, f"{f['macs']:,}", f"{f['instructions']:,}", f"{f['instructions'] / f['macs']:.2f}"]
+        [name, *(f"{f[key]:,}" for key in ("macs", "stm32l4_cycles", "cycles"))]
         for name, f in measured["cortex-m4"].items()
         if name not in CMSIS_NN["cortex-m4"]
     ]
-    return table(["network", "MACs", "instructions", "per MAC"], rows)
+    return table(["network", "MACs", "cycles", "without the wait states"], rows)
 
 
-def cycle_table(measured):
-    m4, m0 = measured["cortex-m4"], measured["cortex-m0"]
-    counts = {n: [m4[n]["cycles"], m4[n]["stm32l4_cycles"], m0[n]["cycles"]] for n in m4}
-    rows = [[name, *(f"{n:,}" for n in counts[name])] for name in CMSIS_NN["cortex-m4"]]
-    return table(["model", "Cortex-M4", "STM32L4", "Cortex-M0+"], rows)
+def published_table(measured):
+    rows = [
+        [name, *(f"{f['stm32l4_cycles'] / 1e6:.3g}M" for f in pair), PUBLISHED[name.split(",")[0]]]
+        for name, *pair in contests(measured, "cortex-m4", "cortex-m4")
+        if name.split(",")[0] in PUBLISHED
+    ]
+    return table(
+        ["model", "onnxc, estimated", "CMSIS-NN, estimated", "best published, measured"], rows
+    )
 
 
 def text(x, y, words, style=""):
@@ -82,15 +105,16 @@ def text(x, y, words, style=""):
 def chart_panel(measured, core, left, top):
     """A bar for each model, against a line for CMSIS-NN."""
     unit, pitch, start = 38, 22, left + 120
-    shapes = [text(left, top, CORES[core], ' font-weight="bold"')]
+    shapes = [text(left, top, f"{CORES[core]}, in {unit_of(COUNTS[core])}", ' font-weight="bold"')]
     y = top + 10
     for name, ours, theirs in contests(measured, core, core):
-        width = gain(ours, theirs) * unit
+        factor = gain(ours, theirs, COUNTS[core])
+        width = factor * unit
         colour = "#93b7e3" if "," in name else "#2a6fbb"
         shapes += [
             text(start - 6, y + 12, name, ' text-anchor="end"'),
             f'<rect x="{start}" y="{y}" width="{width:.1f}" height="16" fill="{colour}"/>',
-            text(start + width + 5, y + 12, f"{gain(ours, theirs):.1f}×"),
+            text(start + width + 5, y + 12, f"{factor:.1f}×"),
         ]
         y += pitch
     line = f"M{start + unit} {top + 6}V{y}"
@@ -102,7 +126,7 @@ def chart_panel(measured, core, left, top):
 
 
 def chart(measured):
-    title = "CMSIS-NN's instructions divided by onnxc's, on int8 MLPerf Tiny (longer is better)"
+    title = "CMSIS-NN's time divided by onnxc's, on int8 MLPerf Tiny (longer is better)"
     shapes = [
         '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 800 420" width="800" '
         'font-family="sans-serif" font-size="12" fill="#222">',
@@ -116,11 +140,13 @@ def chart(measured):
 
 def update(measured):
     """Each table follows a comment that names it."""
-    tables = {core: contest_table(measured, core, core) for core in CORES}
-    tables |= {goal: contest_table(measured, goal, "cortex-m4") for goal in ("ram", "flash")}
+    m4 = "cortex-m4"
+    tables = {core: contest_table(measured, core, core, COUNTS[core]) for core in CORES}
+    tables |= {goal: contest_table(measured, goal, m4, COUNTS[m4]) for goal in ("ram", "flash")}
+    tables["no-wait-states"] = contest_table(measured, "no wait states", m4, "cycles")
     tables |= {"means": mean_table(measured), "small": small_network_table(measured)}
-    tables["cycles"] = cycle_table(measured)
-    page = DOCS / "performance.md"
+    tables["published"] = published_table(measured)
     pattern = r"(<!-- table: (\S+) -->\n)(?:\|.*\n)*"
-    page.write_text(re.sub(pattern, lambda m: m[1] + tables[m[2]], page.read_text()))
+    for page in DOCS / "performance.md", DOCS.parent / "README.md":
+        page.write_text(re.sub(pattern, lambda m: m[1] + tables[m[2]], page.read_text()))
     (DOCS / "performance.svg").write_text(chart(measured))
