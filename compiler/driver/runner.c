@@ -14,7 +14,8 @@ Runner load_runner(Context *context, const Program *program, Timing timing)
 {
     const Options *options = context->options;
     const char *custom = first_custom_function(program), *cc = host_compiler(options);
-    Runner runner = {program, .exchange = new_exchange(context, program)};
+    Runner runner = {program, .exchange = new_exchange(context, program),
+                     .may_note_speed = timing == TIME_NOTHING};
 
     if (custom && !options->linked_sources.count)
         fail(context, "nothing defines %s\nhelp: name its source with --link FILE.c", custom);
@@ -73,9 +74,9 @@ static void note_slow_run(Context *context, Runner *runner)
 {
     enum { MANY_MACS = 500 * 1000 * 1000 };
 
-    if (runner->has_run || host_compiler(context->options))
+    if (!runner->may_note_speed || host_compiler(context->options))
         return;
-    runner->has_run = true;
+    runner->may_note_speed = false;
 
     int64_t macs = summarize(runner->program, estimated_sizes(runner->program)).macs;
     if (macs >= MANY_MACS)

@@ -15,7 +15,7 @@ typedef struct {
     bool continues_stream, keeps_every_hop; /* see feed_signal */
     int64_t hops_fed;
     int64_t most_instructions, most_stack_bytes; /* over its runs on a board */
-    bool has_run;                                /* under libtcc */
+    bool may_note_speed; /* once, and not for bench, which has a note of its own */
 } Runner;
 
 /* What builds for this machine; NULL for libtcc, which has no headers for --link's sources. */
