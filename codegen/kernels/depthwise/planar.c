@@ -148,7 +148,7 @@ static bool plan_depthwise(KernelPlan *p)
 static void set_copying(Kernel *k, Dim columns)
 {
     bool batches = k->isa->scalars->grouping == SLOTS_IN_PAIRS && is_fixed(columns) &&
-                   k->plan->goal != GOAL_FLASH;
+                   k->plan->goal == GOAL_SPEED;
     int64_t batch = batches ? min64(columns.constant, COPIED_AT_ONCE) : 1;
 
     kernel_int(k, "BATCH", batch);
