@@ -42,6 +42,7 @@ typedef struct {
     Table helpers_by_text;
     Strings prototypes; /* of the user's functions */
     Table prototypes_by_function;
+    int64_t assembly_stack_bytes; /* the most that a function in assembly takes */
 } Unit;
 
 /* names.c */

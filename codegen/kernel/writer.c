@@ -6,8 +6,6 @@
 #include "base/embedded.h"
 #include "kernel/vector/vector.h"
 
-enum { COMMENT_COLUMN = 44 };
-
 Operand kernel_operand(const Kernel *k, const char *name)
 {
     return find_parameter(k->plan, name)->operand;
@@ -137,36 +135,6 @@ void write_poll(const Kernel *k, Text *out, int64_t outputs)
               min64(macs * min64(outputs, INT32_MAX), MOST_MACS_BETWEEN_POLLS));
 }
 
-static void quote_instruction(Text *out, const char *line)
-{
-    const char *comment = strchr(line, '@');
-    size_t length = comment ? (size_t)(comment - line) : strlen(line);
-
-    while (length && line[length - 1] == ' ')
-        length--;
-
-    const char *code = length ? format(out->arena, "\"%.*s\\n\"", (int)length, line) : "";
-    if (comment)
-        text_line(out, "    %-*s/*%s */", length ? COMMENT_COLUMN : 0, code, comment + 1);
-    else
-        text_line(out, "    %s", code);
-}
-
-/* Paragraphs keep each string within the length that C99 guarantees. */
-void write_assembly(Text *out, const char *assembly)
-{
-    text_line(out, "__asm__(");
-    for (const char *line = assembly + strspn(assembly, " "); *line; line += strspn(line, " ")) {
-        size_t length = strcspn(line, "\n");
-        if (length)
-            quote_instruction(out, copy_string(out->arena, line, length));
-        else
-            text_line(out, ");\n%*s__asm__(", out->indent, "");
-        line += length + 1;
-    }
-    text_line(out, ");");
-}
-
 static void call_store(void *k, Text *out, const char *const *arguments)
 {
     store_result(k, out, arguments[0], arguments[1], arguments[2]);
@@ -207,8 +175,7 @@ static void call_unroll(void *kernel, Text *out, const char *const *arguments)
 
 static void call_assembly(void *k, Text *out, const char *const *arguments)
 {
-    (void)k;
-    write_assembly(out, arguments[0]);
+    write_assembly(k, out, arguments[0]);
 }
 
 const char *kernel_body(Unit *u, const KernelPlan *plan)

@@ -65,8 +65,9 @@ void store_element(const Kernel *k, Text *out, const Operand *operand, const cha
 void write_parallel(const Kernel *k, Text *out, const char *loops);
 /* Lets a watchdog in, if the kernel is long, before this many outputs are computed. */
 void write_poll(const Kernel *k, Text *out, int64_t outputs);
-/* Bare assembly, as one __asm__ statement for each paragraph. What follows an @ is a comment. */
-void write_assembly(Text *out, const char *assembly);
+/* A whole function's assembly, as one __asm__ statement for each paragraph. What follows an @ is a
+ * comment. It may take stack only by pushing, which is counted. */
+void write_assembly(const Kernel *k, Text *out, const char *assembly);
 
 /* Index arithmetic, with what is constant worked out (indexing.c) */
 

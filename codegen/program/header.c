@@ -162,7 +162,11 @@ const char *header_text(Emitter *e)
         text_line(out, "#define %s_ARENA%s_BYTES %" PRId64 " /* in section %s */", macro,
                   upper_case(e->arena, bank->suffix), bank->bytes, bank->option->section);
     }
-    text_line(out, "#define %s_ARENA_ALIGN %" PRId64 "\n", macro, placed_alignment(e));
+    text_line(out, "#define %s_ARENA_ALIGN %" PRId64, macro, placed_alignment(e));
+    text_line(out,
+              "#define %s_ASSEMBLY_STACK_BYTES %" PRId64
+              " /* beyond what -fstack-usage reports */\n",
+              macro, e->unit->assembly_stack_bytes);
     describe_ports(e, out);
     write_delay(e, out);
     write_statuses(e, out);

@@ -14,6 +14,7 @@ static void reserve_names(Emitter *e)
     /* A port of one of these names would define the header's own NAME_BYTES again. */
     unique_name(e->unit, "arena");
     unique_name(e->unit, "weight");
+    unique_name(e->unit, "assembly_stack");
     for (int i = 0; i < banks->count; i++) {
         unique_name(e->unit, format(e->arena, "arena_%s", banks->items[i].name));
         unique_name(e->unit, format(e->arena, "memory_%s", banks->items[i].name));
