@@ -52,6 +52,8 @@ void lay_out_weights_file(Emitter *e);
 const char *weights_needs(const Emitter *e);
 /* Defines the weights, or declares them where they are in another file. */
 void write_weights(const Emitter *e, Text *out, FILE *stream);
+/* For the header, if the weights are in a C file of their own. */
+void declare_shared_arrays(const Emitter *e, Text *out);
 void declare_weights_file(const Emitter *e, Text *out);
 const Tensor *weights_image(const Emitter *e);
 /* Renders codegen/program/NAME, with ${prefix} and ${PREFIX} set. */

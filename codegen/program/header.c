@@ -175,6 +175,7 @@ const char *header_text(Emitter *e)
     if (has_binary_weights(e))
         declare_weights_file(e, out);
     write_prototypes(e, out);
+    declare_shared_arrays(e, out);
     declare_hooks(e, out);
     text_line(out, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif");
     return text.data;

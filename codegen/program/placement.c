@@ -77,6 +77,12 @@ static void define_arrays(const Emitter *e, const char *storage, Text *out, FILE
                     array_attributes(e, e->unit->arrays.items[i]->is_aligned), out, stream);
 }
 
+/* Which the header can't name. */
+static bool has_private_type(const Array *array)
+{
+    return array->is_in_rows || is_string(array->tensor->type);
+}
+
 static void declare_arrays(const Emitter *e, Text *out)
 {
     for (int i = 0; i < e->unit->arrays.count; i++) {
@@ -84,10 +90,21 @@ static void declare_arrays(const Emitter *e, Text *out)
         if (has_binary_weights(e))
             text_line(out, "#define %s ((const %s *)(const void *)&ox_weights[%" PRId64 "])",
                       array->name, c_type(array->tensor->type), array->offset);
-        else
+        else if (has_private_type(array))
             text_line(out, "extern %s;", array_declaration(e->arena, array));
     }
     text_add(out, e->unit->arrays.count ? "\n" : "");
+}
+
+void declare_shared_arrays(const Emitter *e, Text *out)
+{
+    if (placement_of(e)->weights_file != WEIGHTS_IN_C || !e->unit->arrays.count)
+        return;
+    text_line(out, "/* What the source reads from the weights file */");
+    for (int i = 0; i < e->unit->arrays.count; i++)
+        if (!has_private_type(e->unit->arrays.items[i]))
+            text_line(out, "extern %s;", array_declaration(e->arena, e->unit->arrays.items[i]));
+    text_add(out, "\n");
 }
 
 /* Some of a model's numbers and labels end up in its code and its header, so a file suits only a
@@ -189,7 +206,6 @@ void write_weights_file(const Program *program, FILE *stream)
     text_printf(&out, "%s#include \"%s\"\n\n%s", banner(e), program->settings.header_name,
                 runtime_text(e, weights_needs(e)));
     define_string_type(e, &out);
-    declare_arrays(e, &out); /* without which they would be static in C++ */
     define_arrays(e, "", &out, stream);
     fwrite(out.data, 1, out.length, stream);
 }

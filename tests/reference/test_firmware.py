@@ -171,8 +171,10 @@ class WarningTest(WorkspaceTest):
         self.onnxc("model.onnx", "--weights-file", "c", "--emit-testbench", ".")
         for file in ("model_weights.c", "model_test.c"):
             text = self.tool("gcc", "-E", "-U__GNUC__", "-D__GNUC__=15", file)
-            before_rows = text[: text.rindex("unsigned char bytes[1][8]")]
+            before_rows = text[: text.index("unsigned char bytes[1][8]")]
             self.assertIn('ignored "-Wunterminated-string-initialization"', before_rows)
+        self.tool("gcc", "model.c", "model_weights.c", "model_test.c", "-lm", "-o", "program")
+        self.tool(self.folder / "program")
 
 
 class TestbenchTest(WorkspaceTest):
