@@ -21,7 +21,11 @@ const ScalarTraits dsp_scalars = {SLOTS_IN_PAIRS,
 
 const Isa armv7em_isa = {
     ARMV7EM,
-    .floats = {.spare_registers = 1, .most_rows = 6, .unroll = 4, .fuses_slowly = true},
+    .floats = {.spare_registers = 1,
+               .most_rows = 6,
+               .unroll = 4,
+               .fuses_slowly = true,
+               .row_adder = "isa/armv7em/add_row.c.in"},
 };
 
 /* Cortex-M7 issues two instructions at a time, and its multiply-adds are pipelined. */

@@ -58,6 +58,8 @@ static inline bool pads_with_null(const Product *p)
 Axes merged_axes(Axes axes);
 Tiling choose_tiling(const KernelPlan *plan, const Product *p);
 /* Whether each tile's rows are evenly spaced in x. */
+/* Whether a tile takes the instruction set's row_adder. */
+bool adds_whole_rows(const KernelPlan *plan, const Product *p, int height, int vectors);
 bool has_even_rows(const Product *p, const Tiling *tiling);
 /* An axis of a padded copy of x. */
 typedef struct {

@@ -104,6 +104,21 @@ static void call_load_weights(void *tile, Text *out, const char *const *argument
     text_line(out, "ox_vf %s = %s;", arguments[0], weight_code(k, w, vector));
 }
 
+/* %call add_row(sums, weights, x) */
+static void call_add_row(void *tile, Text *out, const char *const *arguments)
+{
+    const Tile *t = tile;
+    Kernel *k = t->sums.kernel;
+    Strings items = {0};
+
+    for (int j = 0; j < sums_per_row(t); j++)
+        list_add(k->arena, &items, format(k->arena, "&%s0_%d", arguments[0], j));
+    list_add(k->arena, &items, arguments[1]);
+    list_add(k->arena, &items, arguments[2]);
+    write_list(out, format(k->arena, "%s(", kernel_helper(k, "add_row", k->isa->floats.row_adder)),
+               &items, ");");
+}
+
 /* C for a group's first column, among those of all groups. */
 static const char *group_start(const Tile *t)
 {
@@ -197,6 +212,8 @@ void write_tile(Tile *t)
     kernel_int(k, "SCALES_WEIGHTS", scales_weights(t));
     kernel_int(k, "SCALES_PARTS", scales_parts(t));
     kernel_int(k, "SCALES_SUMS", p->weights.scales_sums);
+    kernel_int(k, "ADDS_WHOLE_ROWS", adds_whole_rows(k->plan, p, t->sums.height, sums_per_row(t)));
+    kernel_callback(k, "add_row", call_add_row, t);
     kernel_callback(k, "open_taps", call_open_taps, t);
     kernel_callback(k, "close_taps", call_close_taps, t);
     kernel_callback(k, "load_zero", call_load_zero, t);

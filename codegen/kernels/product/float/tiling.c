@@ -26,6 +26,12 @@ bool has_even_rows(const Product *p, const Tiling *tiling)
            (tiling->band_count == 1 && is_fixed(line) && line.constant % tiling->height == 0);
 }
 
+bool adds_whole_rows(const KernelPlan *plan, const Product *p, int height, int vectors)
+{
+    return plan->isa->floats.row_adder && pairs_products(plan) && height == 1 && vectors > 2 &&
+           is_plain(&p->weights) && p->weights.is_packed && is_fixed(p->columns);
+}
+
 static int64_t matrix_bytes(const Product *p)
 {
     return most_elements(p->depth.shape) * dim_high(p->columns) * p->weights.decoder->bits / 8;
@@ -86,8 +92,10 @@ static double fpu_tile_cycles(const KernelPlan *plan, const Product *p, const Ti
     double pointers = has_even_rows(p, t) ? 1 : height;
     double others = height * (1 + 3 * pads_with_null(p)) +
                     vectors * (1 + 1.5 * w->decoder->cost + (w->block != 0));
-    double step = sums * product_cycles(plan) + pairs * (sums % 2) + others +
-                  (pairs ? (longer + 1) / 2 : longer) + (4 + pointers) / (double)unroll;
+    double stalls = adds_whole_rows(plan, p, height, vectors) ? 2
+                    : pairs                                   ? sums % 2 + (longer + 1) / 2
+                                                              : longer;
+    double step = sums * product_cycles(plan) + stalls + others + (4 + pointers) / (double)unroll;
     double each_run = runs > 1 ? 4 + pointers * (p->window ? 12 : 1) : 0;
     double ends = 12 + vectors + sums * finishing_cycles(plan) +
                   (pointers > 1 ? pointers * 4 * p->rows.shape.rank : 0);
