@@ -16,6 +16,7 @@ typedef struct {
     int unroll;          /* the most for the innermost loop */
     bool loads_cycles;   /* ox_vf_load_cycle is one instruction */
     bool fuses_slowly;   /* a multiply and an add take 2 cycles, and a multiply-add 3 */
+    bool inlines_maths;  /* with one lane too, our polynomials beat libm */
     /* A microkernel for a tile of one row, as in isa/armv7em/add_row.c.in, or NULL */
     const char *row_adder;
 } FloatTraits;

@@ -24,6 +24,7 @@ const Isa armv7em_isa = {
     .floats = {.spare_registers = 1,
                .most_rows = 6,
                .unroll = 4,
+               .inlines_maths = true,
                .fuses_slowly = true,
                .row_adder = "isa/armv7em/add_row.c.in"},
 };
@@ -32,5 +33,5 @@ const Isa armv7em_isa = {
 const Isa armv7em_dual_isa = {
     ARMV7EM,
     .issues_two = true,
-    .floats = {.spare_registers = 1, .most_rows = 5, .unroll = 4},
+    .floats = {.spare_registers = 1, .most_rows = 5, .unroll = 4, .inlines_maths = true},
 };

@@ -35,12 +35,12 @@ void store_vector_result(Kernel *k, Text *out, const char *index, const char *va
 {
     const Expr *expr = k->node->expr;
 
-    if (k->isa->lanes == 1)
-        store_result(k, out, index, format(k->arena, "OX_LANE(%s, 0)", value), channel);
-    else if (expr && !has_vector_form(expr))
-        store_lane_by_lane(k, out, index, value, channel, count);
-    else
+    if (prefers_vectors(k->isa, expr))
         store_whole_vector(k, out, index, value, channel, count);
+    else if (k->isa->lanes == 1)
+        store_result(k, out, index, format(k->arena, "OX_LANE(%s, 0)", value), channel);
+    else
+        store_lane_by_lane(k, out, index, value, channel, count);
 }
 
 bool has_long_epilogue(const KernelPlan *plan)

@@ -80,6 +80,13 @@ bool has_vector_form(const Expr *expr)
     return is_wholly_vector || spares_libm(expr);
 }
 
+bool prefers_vectors(const Isa *isa, const Expr *expr)
+{
+    if (isa->lanes == 1 && !(isa->floats.inlines_maths && expr && spares_libm(expr)))
+        return false;
+    return !expr || has_vector_form(expr);
+}
+
 const char *vector_op_code(Kernel *k, ScalarOp op, const char *a, const char *b)
 {
     return format(k->arena, "ox_vf_%s(%s, %s)", scalar_info(op)->name, a, b);

@@ -29,6 +29,8 @@ void store_vector_result(Kernel *k, Text *out, const char *index, const char *va
 bool has_long_epilogue(const KernelPlan *plan);
 /* Whether it has an elementary function that vector code does inline. */
 bool spares_libm(const Expr *expr);
+/* Whether the vector layer is the better way to compute it. With one lane, only its maths is. */
+bool prefers_vectors(const Isa *isa, const Expr *expr);
 
 bool fits_vector(ElemType type);
 const char *vector_type(ElemType type);

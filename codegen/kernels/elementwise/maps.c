@@ -64,14 +64,14 @@ static bool plan_map(KernelPlan *p)
     const Node *n = p->node;
     Map *m = PLAN_CHOICES(p, Map);
 
-    if (p->isa->lanes == 1 || (n->expr && !has_vector_form(n->expr)))
+    if (!prefers_vectors(p->isa, n->expr))
         return false;
     *m = describe_map(n, plan_elementwise(p, n->in_count, true), p->isa->lanes);
     /* Squares are read out of order. */
     for (int i = 0; m->tile_axis != NO_AXIS && i < n->in_count; i++)
         p->parameters.items[i].may_be_overwritten = false;
     return (n->expr || m->tile_axis != NO_AXIS) && pays(m, p->isa->lanes) &&
-           plan_gain(p, p->isa->lanes, 100);
+           plan_gain(p, p->isa->lanes == 1 ? 1.1 : p->isa->lanes, 100);
 }
 
 static void write_vector(Kernel *k, Text *out, const void *data, const char *count)
