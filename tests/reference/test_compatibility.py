@@ -71,6 +71,7 @@ OPTIONS = {
     "threads": "2",
     "threshold": "0.5 -1",
     "weights": "int8 int4",
+    "wait-states": "0 5",
     "weights-file": "c bin",
     "weights-section": ".qspi",
 }
