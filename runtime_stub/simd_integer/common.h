@@ -57,7 +57,7 @@ OX_INLINE void ox_widen_block(int16_t *to, const uint8_t *from, int is_signed, i
 /* Takes `zero` from each byte. */
 OX_INLINE void ox_widen_bytes(int16_t *to, const void *from, int count, int is_signed, int zero)
 {
-    const uint8_t *bytes = from;
+    const uint8_t *bytes = (const uint8_t *)from;
     if (count < OX_BLOCK) {
         for (int i = 0; i < count; i++)
             to[i] = (int16_t)((is_signed ? (int8_t)bytes[i] : bytes[i]) - zero);

@@ -12,7 +12,7 @@ OX_INLINE ox_vf ox_vf_load_cycle(const float *p, int length, int count)
         return _mm256_permutevar8x32_ps(ox_vf_load_part(p, count), (__m256i)(lanes & (length - 1)));
     if (length == 2)
         return (ox_vf)_mm256_set1_pd(ox_load_pair(p));
-    return length == 4 ? _mm256_broadcast_ps((const void *)p) : _mm256_loadu_ps(p);
+    return length == 4 ? _mm256_broadcast_ps((const __m128 *)(const void *)p) : _mm256_loadu_ps(p);
 }
 #else
 #define ox_vf_load_cycle ox_vf_cycle_by_lanes
@@ -27,7 +27,7 @@ OX_INLINE ox_vf ox_vf_load_cycle(const float *p, int length, int count)
 #if OX_VF_NATIVE
 OX_INLINE ox_vf ox_vf_load_f8(const int8_t *p, int shift, int16_t mask)
 {
-    __m128i wide = _mm_cvtepi8_epi16(_mm_loadl_epi64((const void *)p));
+    __m128i wide = _mm_cvtepi8_epi16(_mm_loadl_epi64((const __m128i *)(const void *)p));
     return _mm256_cvtph_ps(_mm_slli_epi16(wide, shift) & _mm_set1_epi16(mask));
 }
 #else

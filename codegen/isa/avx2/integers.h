@@ -14,11 +14,13 @@ typedef __m256i ox_vs;
 /* The high halves of the 64-bit lanes of each, in turn. */
 #define ox_zip_high_32(even, odd) _mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0xaa)
 
-#define ox_spread_128(p) _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(p)))
+#define ox_spread_128(p) \
+    _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)(const void *)(p)))
 
 OX_INLINE void ox_look_up_vector(void *y, const void *x, const uint8_t *table)
 {
-    _mm256_storeu_si256(y, ox_shuffle_table(_mm256_loadu_si256(x), table));
+    _mm256_storeu_si256((__m256i *)y,
+                        ox_shuffle_table(_mm256_loadu_si256((const __m256i *)x), table));
 }
 
 OX_INLINE __m128i ox_load_block(const void *p, int count)

@@ -19,7 +19,7 @@
 
 #define ox_vf_load_part(p, count) _mm256_maskload_ps(p, (__m256i)ox_vm_first(count))
 
-#define ox_vf_load_f16(p) _mm256_cvtph_ps(_mm_loadu_si128((const void *)(p)))
+#define ox_vf_load_f16(p) _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(const void *)(p)))
 
 #define ox_vf_store_part ox_store_pieces
 
@@ -71,15 +71,19 @@ OX_INLINE void ox_vf_transpose(ox_vf *rows)
     }
 }
 
-#define ox_vi_load_i8(p) ((ox_vi)_mm256_cvtepi8_epi32(_mm_loadl_epi64((const void *)(p))))
+#define ox_vi_load_i8(p) \
+    ((ox_vi)_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)(const void *)(p))))
 
-#define ox_vi_load_u8(p) ((ox_vi)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)(p))))
+#define ox_vi_load_u8(p) \
+    ((ox_vi)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(const void *)(p))))
 
-#define ox_vi_load_i16(p) ((ox_vi)_mm256_cvtepi16_epi32(_mm_loadu_si128((const void *)(p))))
+#define ox_vi_load_i16(p) \
+    ((ox_vi)_mm256_cvtepi16_epi32(_mm_loadu_si128((const __m128i *)(const void *)(p))))
 
-#define ox_vi_load_u16(p) ((ox_vi)_mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)(p))))
+#define ox_vi_load_u16(p) \
+    ((ox_vi)_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)(const void *)(p))))
 
-#define ox_vi_load_i32(p) ((ox_vi)_mm256_loadu_si256((const void *)(p)))
+#define ox_vi_load_i32(p) ((ox_vi)_mm256_loadu_si256((const __m256i *)(const void *)(p)))
 
 OX_INLINE void ox_vi_store_8(void *p, ox_vi x)
 {
@@ -92,8 +96,8 @@ OX_INLINE void ox_vi_store_8(void *p, ox_vi x)
 OX_INLINE void ox_vi_store_16(void *p, ox_vi x)
 {
     __m256i low = (__m256i)(x & 0xffff);
-    _mm_storeu_si128(
-        p, _mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1)));
+    _mm_storeu_si128((__m128i *)p, _mm_packus_epi32(_mm256_castsi256_si128(low),
+                                                    _mm256_extracti128_si256(low, 1)));
 }
 
 OX_INLINE ox_vf ox_vf_of_f16(ox_vi codes)

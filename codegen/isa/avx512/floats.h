@@ -41,7 +41,7 @@ OX_INLINE ox_vf ox_vf_add_pairs(ox_vf a, ox_vf b)
 #if OX_VF_NATIVE
 OX_INLINE ox_vf ox_vf_load_f8(const int8_t *p, int shift, int16_t mask)
 {
-    __m256i wide = _mm256_cvtepi8_epi16(_mm_loadu_si128((const void *)p));
+    __m256i wide = _mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)(const void *)p));
     return _mm512_cvtph_ps(_mm256_slli_epi16(wide, shift) & _mm256_set1_epi16(mask));
 }
 #else

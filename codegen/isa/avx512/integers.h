@@ -28,7 +28,7 @@ OX_INLINE void ox_copy_vector(uint8_t *to, const uint8_t *from, int count, int f
                                 _mm512_maskz_loadu_epi8(OX_FIRST_BYTES(count), from) ^ flips);
 }
 
-#define ox_spread_128(p) _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)(p)))
+#define ox_spread_128(p) _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)(const void *)(p)))
 
 OX_INLINE void ox_look_up_vector(void *y, const void *x, const uint8_t *table)
 {
@@ -47,7 +47,7 @@ OX_INLINE void ox_look_up_vector(void *y, const void *x, const uint8_t *table)
 
 OX_INLINE __m256i ox_load_block(const void *p, int count)
 {
-    return count == OX_BLOCK ? _mm256_loadu_si256(p)
+    return count == OX_BLOCK ? _mm256_loadu_si256((const __m256i *)p)
                              : _mm256_maskz_loadu_epi8((__mmask32)OX_FIRST_BYTES(count), p);
 }
 

@@ -21,7 +21,7 @@ typedef __mmask16 ox_vm;
 
 #define ox_vf_load_part(p, count) _mm512_maskz_loadu_ps(ox_vm_first(count), p)
 
-#define ox_vf_load_f16(p) _mm512_cvtph_ps(_mm256_loadu_si256((const void *)(p)))
+#define ox_vf_load_f16(p) _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)(const void *)(p)))
 
 OX_INLINE void ox_vf_store_part(float *p, ox_vf x, int count)
 {
@@ -79,19 +79,25 @@ OX_INLINE void ox_vf_transpose(ox_vf *rows)
     }
 }
 
-#define ox_vi_load_i8(p) ((ox_vi)_mm512_cvtepi8_epi32(_mm_loadu_si128((const void *)(p))))
+#define ox_vi_load_i8(p) \
+    ((ox_vi)_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)(const void *)(p))))
 
-#define ox_vi_load_u8(p) ((ox_vi)_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)(p))))
+#define ox_vi_load_u8(p) \
+    ((ox_vi)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)(const void *)(p))))
 
-#define ox_vi_load_i16(p) ((ox_vi)_mm512_cvtepi16_epi32(_mm256_loadu_si256((const void *)(p))))
+#define ox_vi_load_i16(p) \
+    ((ox_vi)_mm512_cvtepi16_epi32(_mm256_loadu_si256((const __m256i *)(const void *)(p))))
 
-#define ox_vi_load_u16(p) ((ox_vi)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)(p))))
+#define ox_vi_load_u16(p) \
+    ((ox_vi)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)(const void *)(p))))
 
 #define ox_vi_load_i32(p) ((ox_vi)_mm512_loadu_si512(p))
 
-#define ox_vi_store_8(p, x) _mm_storeu_si128((void *)(p), _mm512_cvtepi32_epi8((__m512i)(x)))
+#define ox_vi_store_8(p, x) \
+    _mm_storeu_si128((__m128i *)(void *)(p), _mm512_cvtepi32_epi8((__m512i)(x)))
 
-#define ox_vi_store_16(p, x) _mm256_storeu_si256((void *)(p), _mm512_cvtepi32_epi16((__m512i)(x)))
+#define ox_vi_store_16(p, x) \
+    _mm256_storeu_si256((__m256i *)(void *)(p), _mm512_cvtepi32_epi16((__m512i)(x)))
 
 #define ox_vf_of_f16(codes) _mm512_cvtph_ps(_mm512_cvtepi32_epi16((__m512i)(codes)))
 
