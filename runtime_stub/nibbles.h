@@ -51,7 +51,7 @@ static inline float ox_quantize_block(uint32_t *pairs, int32_t *sum, const float
         bits &= 0x7fffffff;
         largest_bits = bits > largest_bits ? bits : largest_bits;
     }
-    memcpy(&largest, &largest_bits, 4);
+    memcpy((unsigned char *)&largest, (const unsigned char *)&largest_bits, 4);
 
     float factor = largest_bits ? 127 / largest : 0;
     for (int i = 0; i < size; i += 2) {

@@ -40,8 +40,8 @@ static inline int32_t ox_quantize_softly(float x, float scale, int32_t inverse, 
                                          int32_t zero, int32_t low, int32_t high)
 {
     uint32_t bits;
-    memcpy(&bits, &x, 4);
-    int shift = bias - (int)(bits >> 23 & 255);
+    memcpy((unsigned char *)&bits, (const unsigned char *)&x, 4);
+    int shift = bias - (int)(bits >> 23 & 255u);
 
     if (shift > 30)
         return zero;

@@ -193,8 +193,8 @@ const char *runtime_for(Context *context, const char *isa_folder, const char *co
 bool needs_libm(const char *code)
 {
 #define BOTH_NAMES(name) #name, #name "f",
-    static const char *const names[] = {LIBM_UNARY(BOTH_NAMES) LIBM_BINARY(BOTH_NAMES) "NAN",
-                                        "INFINITY"};
+    static const char *const names[] = {LIBM_UNARY(BOTH_NAMES) LIBM_BINARY(BOTH_NAMES) "OX_NAN",
+                                        "OX_INFINITY"};
 
     for (int i = 0; i < COUNT_OF(names); i++)
         if (mentions(code, names[i]))

@@ -53,9 +53,13 @@ static void write_build_checks(const Emitter *e, Text *out)
 static void supply_float_macro(const Emitter *e, Text *out, const char *runtime, const char *name,
                                const char *value)
 {
-    if (mentions(runtime, name) || mentions(e->code, name))
-        text_line(out, "#if defined(__ZEPHYR__) && !defined(%s)\n#define %s %s\n#endif\n", name,
-                  name, value);
+    const char *macro = format(e->arena, "OX_%s", name);
+
+    if (mentions(runtime, macro) || mentions(e->code, macro))
+        text_line(out,
+                  "#if defined(__ZEPHYR__) && !defined(%s)\n#define %s %s\n#else\n#define %s "
+                  "%s\n#endif\n",
+                  name, macro, value, macro, name);
 }
 
 static const char *preamble_text(const Emitter *e)
@@ -71,10 +75,10 @@ static const char *preamble_text(const Emitter *e)
     text_line(
         &out,
         "#include <float.h>\n#include <limits.h>\n#include <stddef.h>\n#include <string.h>\n");
-    supply_float_macro(e, &out, runtime, "INFINITY", "__builtin_inff()");
-    supply_float_macro(e, &out, runtime, "NAN", "__builtin_nanf(\"\")");
     write_build_checks(e, &out);
     text_line(&out, "#endif\n");
+    supply_float_macro(e, &out, runtime, "INFINITY", "__builtin_inff()");
+    supply_float_macro(e, &out, runtime, "NAN", "__builtin_nanf(\"\")");
     define_hooks(e, &out);
     define_string_type(e, &out);
     if (uses_sizes(e)) {

@@ -1,13 +1,14 @@
 #include "c/style/style.h"
 
 #include "c/style/tokens.h"
+#include "c/unit.h"
 
-/* C++ spells it differently. */
-static void wrap_restrict(Token *first)
+/* C++ lacks the first, and some C libraries the others. The source defines macros for them. */
+static void use_own_macros(Arena *arena, Token *first)
 {
     for (Token *t = first; *t->text; t++)
-        if (token_is(t, "restrict"))
-            t->text = "OX_RESTRICT";
+        if (is_one_of(t->text, "restrict INFINITY NAN"))
+            t->text = format(arena, "OX_%s", upper_case(arena, t->text));
 }
 
 const char *styled(Arena *arena, const char *code)
@@ -16,7 +17,7 @@ const char *styled(Arena *arena, const char *code)
     Token *first = read_tokens(scratch, code);
     Text out = new_text(arena);
 
-    wrap_restrict(first);
+    use_own_macros(scratch, first);
     drop_idle_operations(first);
     match_brackets(scratch, first);
     bracket_operands(scratch, first);

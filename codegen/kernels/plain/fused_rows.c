@@ -154,8 +154,9 @@ static void write_fusion(Kernel *k)
     const Stage *last = &s->stages.items[s->stages.count - 1];
     Caller caller = body_caller(k);
 
-    text_open(&k->body, "for (int tick = %" PRId64 ", row; tick <= %" PRId64 "; tick++)",
-              s->first_tick, (last->rows - 1) * last->period);
+    text_open(&k->body, "for (int tick = %" PRId64 "; tick <= %" PRId64 "; tick++)", s->first_tick,
+              (last->rows - 1) * last->period);
+    text_line(&k->body, "int row;\n");
     for (int i = 0, step = 0; i < s->stages.count; i++) {
         text_add(&k->body, i ? "\n" : "");
         write_stage(k, &caller, i, &step);
