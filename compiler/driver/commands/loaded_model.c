@@ -164,6 +164,7 @@ static void invoke(Context *context, const Request *request)
     const Graph *g = interface->graph;
 
     context->options = model->options;
+    g->module->context = context; /* the one that loaded it is gone */
     for (int i = 0; i < interface->inputs.count; i++)
         memcpy(x->buffers[i], call->inputs[i], model->tensors[i].bytes);
     for (int i = 0; i < program->dim_fields.count; i++)
