@@ -1,13 +1,10 @@
 /* Asks every kernel for its plan, and compares them. */
-#include <math.h>
-
 #include "ir/window.h"
 #include "kernels/table.h"
 #include "select/select.h"
 
 enum {
     LEAST_MACS_PER_THREAD = 100 * 1000,
-    PLAIN_STEP_CYCLES = 6,
     /* Saving RAM or flash is worth this many times the cycles, and no more. */
     MOST_SLOWDOWN = 2,
 };
@@ -35,17 +32,6 @@ static bool may_read_sizes(const Node *n)
     return varies;
 }
 
-static double plain_step_cycles(const Isa *isa, const Node *n)
-{
-    double cycles = PLAIN_STEP_CYCLES + isa->cramped_cycles;
-
-    if (!n->out_count || !is_float(result_type(n)))
-        return cycles;
-    if (!node_macs(n))
-        return cycles + isa->soft_float_cycles;
-    return cycles * (1 + isa->floats.fuses_slowly) + soft_product_cycles(isa);
-}
-
 /* Its estimates are those of a plain loop. */
 static KernelPlan blank_plan(MemoryPlan *memory, const Isa *isa, Goal goal, const Node *n)
 {
@@ -61,8 +47,7 @@ static KernelPlan blank_plan(MemoryPlan *memory, const Isa *isa, Goal goal, cons
         .threads = (int)max64(min64(options->threads, node_macs(n) / LEAST_MACS_PER_THREAD), 1),
         .wait_states = options->has_wait_states ? (int)options->wait_states : isa->wait_states,
         .memory = memory,
-        .cycles = fmax(node_work(n), n->out_count ? (double)most_elements(n->out[0]->shape) : 1) *
-                  plain_step_cycles(isa, n),
+        .cycles = plain_cycles(isa, n),
         .code_bytes = 40 + 12 * steps + (window_of(n) ? 160 : 0),
         .is_long = n->bodies[0] || node_macs(n) > MOST_MACS_BETWEEN_POLLS,
         .reads_sizes = may_read_sizes(n)};
@@ -122,5 +107,8 @@ KernelPlan *best_plan(MemoryPlan *memory, const Isa *isa, Goal goal, const Node 
     for (KernelPlan *p = all.items; p < end; p++)
         if (p->cycles <= MOST_SLOWDOWN * fastest->cycles && goal_cost(p) < goal_cost(best))
             best = p;
+    /* Integer kernels count only the requantising that they do in registers. */
+    if (is_quantized_product(n) && n->expr && is_float(n->out[0]->type))
+        best->cycles += expr_cycles(isa, n);
     return best;
 }

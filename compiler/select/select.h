@@ -11,6 +11,10 @@ GraphPlan *select_kernels(MemoryPlan *memory, const Isa *isa, Goal goal, const G
 /* A MeasureKernel, for an Isa. */
 Footprint measure_kernel(const void *isa, const Node *n);
 
+/* plain_costs.c */
+double plain_cycles(const Isa *isa, const Node *n);
+/* Of a map, or of an epilogue, for all its outputs. */
+double expr_cycles(const Isa *isa, const Node *n);
 /* The best plan for the goal, among those of every row (candidates.c). */
 KernelPlan *best_plan(MemoryPlan *memory, const Isa *isa, Goal goal, const Node *n,
                       GraphPlan *const *bodies);
