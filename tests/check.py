@@ -17,8 +17,6 @@ from machines import CORES, Board, Failure, Host, check_case
 from machines.measuring import measure_case
 from machines.through_run import check_through_run
 
-OVER_BUDGET = ROOT / "tests/cases/device/over-budget.txt"
-
 
 def summarize(passed=0, failed=0, skipped=0):
     print(f"{passed} passed, {failed} failed, {skipped} skipped")
@@ -75,10 +73,6 @@ def check_ceilings(board, folder, options, ceilings):
         for key, most in ceilings.items()
         if figures[key] > most
     )
-    if folder.name in OVER_BUDGET.read_text().splitlines():
-        if excess:
-            raise unittest.SkipTest(f"a known failure: {excess}")
-        raise Failure("list", f"it holds its ceilings, but is listed in {OVER_BUDGET.name}")
     if excess:
         raise Failure("budget", excess)
 

@@ -289,7 +289,7 @@ static void render_definition(Renderer *r, const Line *definition, Words values)
 
     if (names.count != values.count)
         template_error(&r->site, "the arguments don't suit", definition->argument);
-    for (int i = 0; names.items[i]; i++) {
+    for (int i = 0; names.items[i] && values.items[i]; i++) {
         shadowed[i] = table_get(&t->variables, names.items[i]);
         set_text_variable(t, names.items[i], values.items[i]);
     }

@@ -56,8 +56,8 @@ const char *safe_identifier(Arena *arena, const char *name, bool keeps_case);
 const char *upper_case(Arena *arena, const char *name);
 /* Text from the model, safe inside a comment. */
 const char *comment_text(Arena *arena, const char *text);
-/* `opening` and then `items` with commas between, broken at column 100, and then `closing`. */
-void write_list(Text *out, const char *opening, const Strings *items, const char *closing);
+/* `opening` and then `list` with commas between, broken at column 100, and then `closing`. */
+void write_list(Text *out, const char *opening, const Strings *list, const char *closing);
 
 /* literals.c */
 const char *literal(Arena *arena, ElemType type, Scalar value);

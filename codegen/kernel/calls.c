@@ -8,8 +8,7 @@ enum { MOST_COMMENT_LINES = 8 };
  * from within its own result. */
 static bool may_alias(const KernelPlan *p, const Parameter *a)
 {
-    for (const Parameter *b = p->parameters.items; b < p->parameters.items + p->parameters.count;
-         b++) {
+    for (const Parameter *b = p->parameters.items; b < LIST_END(p->parameters); b++) {
         bool is_written = a->kind == PARAMETER_WRITTEN || b->kind == PARAMETER_WRITTEN;
         if (b->buffer && ((b->buffer->home == HOME_ARENA && !b->buffer->bytes) ||
                           (b != a && b->buffer == a->buffer && is_written)))
@@ -30,8 +29,7 @@ static const char *kernel_definition(const KernelPlan *p, const char *body)
 
     if (p->reads_sizes)
         list_add(p->arena, &parameters, "ox_sizes *restrict sizes");
-    for (const Parameter *a = p->parameters.items; a < p->parameters.items + p->parameters.count;
-         a++) {
+    for (const Parameter *a = p->parameters.items; a < LIST_END(p->parameters); a++) {
         bool is_read = a->kind == PARAMETER_READ || a->kind == PARAMETER_CONSTANT;
         list_add(p->arena, &parameters,
                  format(p->arena, "%s%s *%s%s", is_read ? "const " : "", c_type(a->operand.type),
@@ -110,6 +108,7 @@ static const char *argument_code(const Caller *c, const Parameter *a)
     Dim offset = buffer && a->value ? dim_add(place_of(c->plan->memory, a->value).offset, a->offset)
                                     : a->offset;
 
+    ASSERT(u->context, pointer || buffer);
     if (!pointer && buffer->home != HOME_ARENA) {
         pointer = (buffer->home == HOME_INPUT ? c->inputs : c->outputs)[buffer->index];
     } else if (!pointer) {

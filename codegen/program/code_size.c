@@ -32,8 +32,7 @@ int64_t estimate_code_bytes(const Program *program)
     bool has_libm = false;
     Table functions = {0};
 
-    for (const Layer *l = program->layers.items; l < program->layers.items + program->layers.count;
-         l++) {
+    for (const Layer *l = program->layers.items; l < LIST_END(program->layers); l++) {
         const char *key = likeness(l->plan);
         bytes += CALL_BYTES * (int64_t)(1 + l->plan->parameters.count) +
                  (table_get(&functions, key) ? 0 : l->plan->code_bytes);

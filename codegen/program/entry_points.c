@@ -213,7 +213,7 @@ static void define_finder(const Emitter *e, bool is_input, Text *out)
 {
     Text cases = new_text(e->arena);
 
-    for (const EntryPort *p = e->ports.items; p < e->ports.items + e->ports.count; p++)
+    for (const EntryPort *p = e->ports.items; p < LIST_END(e->ports); p++)
         if (p->is_input == is_input && !p->partner)
             text_line(&cases, "    case %d:\n        return %s;", argument_index(e, p),
                       arena_address(e->program->plan, "(unsigned char *)arena",

@@ -77,7 +77,7 @@ static void write_port(const Emitter *e, const EntryPort *p, Text *out)
 
 void describe_ports(const Emitter *e, Text *out)
 {
-    for (const EntryPort *p = e->ports.items; p < e->ports.items + e->ports.count; p++)
+    for (const EntryPort *p = e->ports.items; p < LIST_END(e->ports); p++)
         if (p->is_input || !p->partner)
             write_port(e, p, out);
 }

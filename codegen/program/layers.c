@@ -3,7 +3,7 @@
 
 static void name_constants(Emitter *e, KernelPlan *p)
 {
-    for (Parameter *a = p->parameters.items; a < p->parameters.items + p->parameters.count; a++) {
+    for (Parameter *a = p->parameters.items; a < LIST_END(p->parameters); a++) {
         bool is_stored = a->buffer && a->buffer->home == HOME_CONSTANT;
         const char *name = format(e->arena, "layer%d_%s", p->layer, a->operand.name);
         if (is_string(a->operand.type))

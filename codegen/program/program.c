@@ -82,7 +82,7 @@ static void name_dimensions(Emitter *e)
 {
     Program *p = e->program;
     const DimPool *pool = &e->module->dims;
-    const EntryPort *end = e->ports.items + e->ports.count;
+    const EntryPort *end = LIST_END(e->ports);
     Table taken = {0};
 
     for (int i = 0; i < p->interface.graph->states.count; i++) /* a size may be a field too */
@@ -110,7 +110,7 @@ static void place_ports(Emitter *e)
     Program *p = e->program;
 
     p->plan = new_memory_plan(p->interface.graph, p->settings.io_in_arena);
-    for (EntryPort *port = e->ports.items; port < e->ports.items + e->ports.count; port++) {
+    for (EntryPort *port = e->ports.items; port < LIST_END(e->ports); port++) {
         if (!port->is_input) /* the plan may have added a copy */
             port->value = p->interface.graph->outputs.items[port->index];
         if (!port->partner && !p->settings.io_in_arena)

@@ -16,7 +16,7 @@ static const char *main_calls(const Emitter *e)
     const Graph *g = e->program->interface.graph;
     const char **names = NEW_ARRAY(e->arena, const char *, g->inputs.count + g->outputs.count);
 
-    for (const EntryPort *p = e->ports.items; p < e->ports.items + e->ports.count; p++)
+    for (const EntryPort *p = e->ports.items; p < LIST_END(e->ports); p++)
         names[p->index + (p->is_input ? 0 : g->inputs.count)] = p->name;
     for (int i = 0; i < g->states.count; i++)
         names[g->states.items[i].input] = format(e->arena, "state->%s", e->state_fields[i]);

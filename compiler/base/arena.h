@@ -41,6 +41,9 @@ Arena *inner_arena(Arena *outer);
         int count, capacity; \
     }
 
+/* Just past the last item. An empty list may have no items to add to. */
+#define LIST_END(list) ((list).count ? (list).items + (list).count : (list).items)
+
 void *list_reserve(Arena *arena, void *items, int count, int *capacity, size_t item_size);
 
 /* Evaluating `item` must not add to the same list. */

@@ -13,7 +13,7 @@ static void index_nodes(Search *s)
     Arena *arena = s->arena;
     const OnnxGraph *g = s->graph;
 
-    for (OnnxNode **place = g->nodes.items; place < g->nodes.items + g->nodes.count; place++) {
+    for (OnnxNode **place = g->nodes.items; place < LIST_END(g->nodes); place++) {
         const Origin *origin = &(*place)->origin;
         table_insert(arena, &s->places, arena_copy(arena, &origin, 1, sizeof(Origin *)),
                      sizeof(Origin *), place);

@@ -331,7 +331,6 @@ void find_units(const Job *job, Plan *plan)
     for (int i = 0; i < graph->nodes.count; i++)
         if (is_operator(graph->nodes.items[i], "Scan") && !unit_of(plan, graph->nodes.items[i]))
             connect_scan(&g, graph->nodes.items[i]);
-    for (const Feedback *f = job->feedback.items; f < job->feedback.items + job->feedback.count;
-         f++)
+    for (const Feedback *f = job->feedback.items; f < LIST_END(job->feedback); f++)
         add_twins(&g, graph->inputs.items[f->input], graph->outputs.items[f->output], true);
 }

@@ -35,7 +35,7 @@ static void write_layers(const Scores *s, Text *out)
     Columns table = {arena, .alignments = "rllllrrl"};
 
     add_row(&table, "#", "operators", "node", "tensor", "type", "SNR", "RMS error", "");
-    for (const TensorScore *l = s->layers.items; l < s->layers.items + s->layers.count; l++)
+    for (const TensorScore *l = s->layers.items; l < LIST_END(s->layers); l++)
         add_row(&table, grouped(arena, l->layer), l->operators, cell_name(arena, l->node),
                 cell_name(arena, l->tensor), type_name(l->type), snr_text(arena, &l->error),
                 format(arena, "%.3g", rms_error(&l->error)), l->is_rescaled ? "rescaled" : "");

@@ -76,8 +76,7 @@ static double goal_cost(const KernelPlan *p)
 
     if (p->goal != GOAL_RAM)
         return p->goal == GOAL_FLASH ? (double)(p->code_bytes + p->weight_bytes) : p->cycles;
-    for (const Parameter *a = p->parameters.items; a < p->parameters.items + p->parameters.count;
-         a++)
+    for (const Parameter *a = p->parameters.items; a < LIST_END(p->parameters); a++)
         if (a->may_be_overwritten)
             shared = max64(shared, min64(most_bytes(a->value),
                                          most_bytes(p->node->out[0]) - max64(a->lead.bytes, 0)));
@@ -99,7 +98,7 @@ KernelPlan *best_plan(MemoryPlan *memory, const Isa *isa, Goal goal, const Node 
         ask_rows(plain_kernels[i], &blank, false, &all);
     ASSERT(n->graph->module->context, all.count > 0);
 
-    KernelPlan *fastest = all.items, *end = all.items + all.count;
+    KernelPlan *fastest = all.items, *end = LIST_END(all);
     for (KernelPlan *p = all.items; p < end; p++)
         fastest = p->cycles < fastest->cycles ? p : fastest;
 

@@ -15,7 +15,7 @@ static bool needs_kernel(const MemoryPlan *memory, const Node *n)
 
 static void find_buffers(KernelPlan *p)
 {
-    for (Parameter *a = p->parameters.items; a < p->parameters.items + p->parameters.count; a++) {
+    for (Parameter *a = p->parameters.items; a < LIST_END(p->parameters); a++) {
         if (a->kind == PARAMETER_SCRATCH) {
             require_storable(p->node->graph->module, a->operand.type, SHAPE(dim(a->count)));
             a->buffer = add_scratch(p->memory, type_bytes(a->operand.type, a->count));
@@ -32,8 +32,7 @@ static bool is_overwritable(const KernelPlan *p, const Parameter *a)
 {
     if (!a->may_be_overwritten || a->buffer->home != HOME_ARENA)
         return false;
-    for (const Parameter *b = p->parameters.items; b < p->parameters.items + p->parameters.count;
-         b++)
+    for (const Parameter *b = p->parameters.items; b < LIST_END(p->parameters); b++)
         if (b != a && b->buffer == a->buffer)
             return false;
     return true;
@@ -41,7 +40,8 @@ static bool is_overwritable(const KernelPlan *p, const Parameter *a)
 
 static void use_parameter(GraphPlan *g, KernelPlan *p, Parameter *a, int step)
 {
-    Place input = a->buffer && a->value ? place_of(p->memory, a->value) : (Place){0};
+    Place input =
+        a->kind != PARAMETER_CONSTANT && a->value ? place_of(p->memory, a->value) : (Place){0};
 
     input.offset = dim_add(input.offset, a->offset);
     g->reads_sizes |= !is_fixed(input.offset);
@@ -110,8 +110,7 @@ Footprint measure_kernel(const void *isa, const Node *n)
     Footprint footprint = {.scratch_bytes = p->scratch_bytes};
 
     find_buffers(p);
-    for (const Parameter *a = p->parameters.items; a < p->parameters.items + p->parameters.count;
-         a++)
+    for (const Parameter *a = p->parameters.items; a < LIST_END(p->parameters); a++)
         if (is_overwritable(p, a))
             list_add(p->arena, &footprint.overwrites, ((Overwrite){a->value, a->lead.bytes}));
     return footprint;

@@ -22,7 +22,7 @@ static bool same_fill(const Tensor *a, const Tensor *b)
 
 static History *find_history(const Track *t, const Tensor *fill)
 {
-    for (History *h = t->histories.items; h && h < t->histories.items + t->histories.count; h++)
+    for (History *h = t->histories.items; h && h < LIST_END(t->histories); h++)
         if (!fill || !h->fill || same_fill(fill, h->fill))
             return h;
     return NULL;

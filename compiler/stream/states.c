@@ -138,8 +138,7 @@ void grow_states_in_place(Interface *interface)
 {
     Graph *g = interface->graph;
 
-    for (State *state = g->states.items; state && state < g->states.items + g->states.count;
-         state++) {
+    for (State *state = g->states.items; state && state < LIST_END(g->states); state++) {
         const Value *input = g->inputs.items[state->input];
         Node *join = produced_by(storage_of(g->outputs.items[state->output]), PRIM_CONCAT);
         if (!join || is_packed(input->type) || !is_all_of(join->in[0], input))

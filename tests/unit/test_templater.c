@@ -62,6 +62,21 @@ static void splits_arguments_at_the_top_level(void **state)
     assert_string_equal(render(state, "  %call each(y[f(a, ${N})], b)"), "  <y[f(a, 3)]>\n  <b>\n");
 }
 
+static void writes_a_loop_unless_it_has_one_turn_or_none(void **state)
+{
+    assert_string_equal(render(state, "%loop i to rows\n    y[${i * N}];\n%end\n"),
+                        "for (int i = 0; i < sizes->seq; i++) {\n    y[i * 3];\n}\n");
+    assert_string_equal(render(state, "%loop i from 2 to N\n    y[${i * N}];\n%end\n"), "y[6];\n");
+    assert_string_equal(render(state, "%loop i from N to N\n    y[${i}];\n%end\nz"), "z\n");
+}
+
+static void steps_through_whole_parts_and_then_the_rest(void **state)
+{
+    assert_string_equal(
+        render(state, "%define f(c, count)\n${c} ${count}\n%end\n%steps f to 7 by N"),
+        "for (int c = 0; c < 6; c += 3) {\n    c 3\n}\n{\n    6 1\n}\n");
+}
+
 static void refuses_broken_templates(void **state)
 {
     const char *broken[] = {"${missing}",     "${N",      "%if N\n",  "%end\n",
@@ -74,8 +89,12 @@ static void refuses_broken_templates(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        FIXTURE_TEST(computes_with_c_precedence), FIXTURE_TEST(keeps_run_time_sizes_as_text),
-        FIXTURE_TEST(repeats_and_branches),       FIXTURE_TEST(splits_arguments_at_the_top_level),
+        FIXTURE_TEST(computes_with_c_precedence),
+        FIXTURE_TEST(keeps_run_time_sizes_as_text),
+        FIXTURE_TEST(repeats_and_branches),
+        FIXTURE_TEST(splits_arguments_at_the_top_level),
+        FIXTURE_TEST(writes_a_loop_unless_it_has_one_turn_or_none),
+        FIXTURE_TEST(steps_through_whole_parts_and_then_the_rest),
         FIXTURE_TEST(refuses_broken_templates),
     };
 

@@ -62,7 +62,7 @@ void fold_weights(Weights *w, int fold);
  * panel holds all. */
 void plan_weights(KernelPlan *plan, Weights *w, int vectors, Packer pack);
 /* What that Packer returns. */
-const Tensor *pack_codes(const KernelPlan *plan, const Weights *w);
+const Tensor *pack_codes(const KernelPlan *plan, const Weights *given);
 /* A convolution's filters as `groups` matrices. Run-time ones are to be transposed into scratch. */
 Weights plan_filters(KernelPlan *plan, int64_t groups, int64_t run);
 /* Does that transposing, if there is any. */

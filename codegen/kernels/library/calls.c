@@ -6,8 +6,7 @@ bool plan_routine(KernelPlan *p)
 {
     const Routine *routine = p->node->routine;
 
-    for (const Argument *a = routine->arguments.items;
-         a < routine->arguments.items + routine->arguments.count; a++) {
+    for (const Argument *a = routine->arguments.items; a < LIST_END(routine->arguments); a++) {
         if (a->kind == ARGUMENT_INPUT)
             plan_input(p, p->node->in[a->index], a->name);
         else if (a->kind == ARGUMENT_OUTPUT)

@@ -146,7 +146,7 @@ static void write_concat(Kernel *k)
 {
     const Copies *copies = k->plan->choices;
 
-    for (const Copy *c = copies->items; c < copies->items + copies->count; c++)
+    for (const Copy *c = copies->items; c < LIST_END(*copies); c++)
         copy_elements(k, c->shape, c->from, c->to);
 }
 

@@ -117,7 +117,7 @@ static bool find_files(Context *context, const char *folder, const char *role, S
     bool gives_state = false;
 
     for (int i = 0; i < count; i++)
-        for (const PairOption *s = states->items; s && s < states->items + states->count; s++)
+        for (const PairOption *s = states->items; s && s < LIST_END(*states); s++)
             if (streq(slots[i].name, streq(role, "input") ? s->left : s->right))
                 slots[i].need = NEED_STATE;
 

@@ -106,7 +106,7 @@ static void cut_model(Dissection *d)
     }
     for (int i = 0; i < g->nodes.count; i++) {
         const OnnxValues *inputs = &g->nodes.items[i]->inputs;
-        for (OnnxValue **v = inputs->items; v < inputs->items + inputs->count; v++) {
+        for (OnnxValue **v = inputs->items; v < LIST_END(*inputs); v++) {
             const Cut *cut = *v ? table_get(&d->cuts, (*v)->name) : NULL;
             if (cut && cut->stand_in && cut->value == *v)
                 *v = cut->stand_in;

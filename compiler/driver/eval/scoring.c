@@ -301,6 +301,6 @@ Scores score_model(Context *context, const char *path)
     s.scores.outputs = measured(arena, s.scores.outputs);
     s.scores.layers = measured(arena, probed_scores(&s.probes));
     s.scores.place = options->board ? options->board : s.tested.whole.compiler;
-    s.scores.instructions = s.tested.whole.runner->most_instructions;
+    s.scores.instructions = s.tested.whole.runner ? s.tested.whole.runner->most_instructions : 0;
     return s.scores;
 }

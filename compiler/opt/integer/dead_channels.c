@@ -214,11 +214,11 @@ static Value *select_channels(const Value *v, const Channels *kept, int depth)
     const Node *n = v->node;
     Layer layer;
 
-    if (v->uses > 1 || depth > LONGEST_CHAIN)
+    if (v->uses > 1 || depth > LONGEST_CHAIN || !n->in_count)
         return NULL;
 
     bool is_layer = match_layer(n, &layer);
-    Value *source = is_layer ? layer.conv->in[IN_DATA] : n->in_count ? n->in[0] : NULL;
+    Value *source = is_layer ? layer.conv->in[IN_DATA] : n->in[0];
     Value *x = is_dense_layer(n, &layer) ? source
                : is_channelwise(n)       ? select_channels(source, kept, depth + 1)
                                          : NULL;

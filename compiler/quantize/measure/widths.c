@@ -144,7 +144,7 @@ static void undo_needless(Simulation *s, Plan *plan, Widenings done, double goal
 {
     if (done.count)
         qsort(done.items, (size_t)done.count, sizeof *done.items, by_falling_cost);
-    for (const Widening *w = done.items; w < done.items + done.count; w++) {
+    for (const Widening *w = done.items; w < LIST_END(done); w++) {
         show_count(s->job, "narrowing again", (int)(w - done.items), done.count);
         if (w->precision->width != w->width)
             continue;

@@ -125,7 +125,7 @@ void widen_floats(Job *job)
     OnnxGraph before = *graph;
     graph->nodes.items = NULL;
     graph->nodes.count = graph->nodes.capacity = 0;
-    for (OnnxValue **v = graph->inputs.items; v < graph->inputs.items + graph->inputs.count; v++) {
+    for (OnnxValue **v = graph->inputs.items; v < LIST_END(graph->inputs); v++) {
         OnnxValue *inner = *v;
         if (inner->type.holder == HOLDS_TENSOR && is_half(inner->type.elem)) {
             *v = split_port(d, inner);
