@@ -96,6 +96,7 @@ class CountedLoops(ModelTest):
             (True, 0, "Add(k, two)", "more = LessOrEqual(k, end)", "float"),
             (True, 7, "Sub(k, two)", "more = Greater(next, zero)"),
             (True, 0, "Add(k, one)", "done = Equal(next, end) go = Not(done) more = And(c, go)"),
+            (False, 0, "Add(k, one)", "a = Cast<to=3>(k) b = Cast<to=7>(a) more = Less(b, end)"),
             (False, 0, "Add(k, one)", "a = Less(k, end) b = Less(two, k) more = And(a, b)"),
             (
                 False,

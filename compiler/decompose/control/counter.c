@@ -96,13 +96,27 @@ static double steps_while_unequal(Course a, Course b)
     return b.rate - a.rate == 1 && b.low <= a.high ? steps_while_below(b, a, false) : INFINITY;
 }
 
-/* Whole numbers this small come through any cast unchanged. */
+/* Whether a counter might wrap or be rounded on its way to a test. */
+static bool has_narrow_numbers(const OnnxGraph *body)
+{
+    for (int i = 0; i < body->nodes.count; i++) {
+        const OnnxNode *node = body->nodes.items[i];
+        const OnnxValue *from = node_input(node, 0),
+                        *to = node->outputs.count ? node->outputs.items[0] : NULL;
+        if (from && to && is_made_by(to, "Cast Add Sub") && from->type.elem != TYPE_BOOL &&
+            type_bits(to->type.elem) < 32)
+            return true;
+    }
+    return false;
+}
+
+/* Whole numbers this small come through any wide type unchanged. */
 static bool is_certain(Course c)
 {
-    enum { MOST_IN_FLOAT16 = 2048 };
+    enum { LARGEST_END = 2048 };
 
     return c.low == c.high && c.low == floor(c.low) && c.rate == floor(c.rate) && c.low >= 0 &&
-           c.low <= MOST_IN_FLOAT16;
+           c.low <= LARGEST_END;
 }
 
 static double unknown_steps(CounterSearch *s)
@@ -143,7 +157,7 @@ static double steps_while(CounterSearch *s, const OnnxValue *test, bool truth)
 
 CountedSteps steps_by_counter(Op *op, const OnnxGraph *body)
 {
-    CounterSearch s = {op, body, MOST_VISITS, true};
+    CounterSearch s = {op, body, MOST_VISITS, !has_narrow_numbers(body)};
     double steps = steps_while(&s, body->outputs.items[0], true);
 
     return steps < INT32_MAX ? (CountedSteps){(int64_t)steps, s.is_exact} : (CountedSteps){0};

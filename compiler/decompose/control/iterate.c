@@ -305,7 +305,7 @@ static bool runs_to_counter(const Looper *l, const Iteration *it)
     const LoopPlan *plan = l->plan;
     int64_t steps = it->counted_steps.most;
 
-    if (!it->counted_steps.is_exact || steps > l->most_steps ||
+    if (plan->has_begun || !it->counted_steps.is_exact || steps > l->most_steps ||
         (plan->limit && estimate(plan->limit, 0).low < (double)steps))
         return false;
 

@@ -24,6 +24,7 @@ typedef struct {
     /* Whether `iterate` yields, by returning NULL, if a carried value changes rank or grows ever
      * faster. Otherwise the first is refused, and the second runs out of room at run time. */
     bool yields_on_rank, yields_on_growth;
+    bool has_begun; /* some steps have been peeled off */
 } LoopPlan;
 
 /* The final carried values, and then the stacked ones. NULL if it yields. */

@@ -97,6 +97,7 @@ static void peel(Op *op, Peeler *p)
     rest->limit = rest->limit ? with_number(S_SUB, rest->limit, 1) : NULL;
     rest->condition = it.goes_on;
     rest->initial = it.carried;
+    p->rest.has_begun = true;
 }
 
 /* `looped` has the results of the remaining steps, or is NULL if there were none. */
