@@ -14,6 +14,21 @@ static const char *describe_packing(Arena *arena, const Tiling *t)
                   t->filters, t->slots, weights, t->shares_multiplier ? "" : ", multipliers");
 }
 
+static bool unpacks_nibbles(const Tiling *t)
+{
+    return t->layer->has_nibbles && !t->core->reads_nibbles;
+}
+
+/* Each tile of filters is unpacked again for each tile of pixels. */
+static double unpacking_cycles(const Tiling *t)
+{
+    const IntegerLayer *layer = t->layer;
+    int64_t tiles = layer->groups * ceil_div(layer->filters, t->filters) *
+                    ceil_div(dim_high(output_pixels(&layer->sweep)), t->pixels);
+
+    return unpacks_nibbles(t) ? (double)tiles * (60 + 0.8 * (double)(t->filters * t->slots)) : 0;
+}
+
 static bool plan_conv(KernelPlan *p)
 {
     IntegerLayer *layer = NEW(p->arena, IntegerLayer);
@@ -41,7 +56,8 @@ static bool plan_conv(KernelPlan *p)
     if (layer->groups == 1)
         overwrite_behind_windows(p, &layer->sweep, t->source == FROM_WIDE_STRIP ? 1 : t->pixels,
                                  !t->reads_input);
-    p->cycles = is_application_core(p->isa) ? p->cycles / 4 : tiling_cycles(p, t);
+    p->cycles =
+        is_application_core(p->isa) ? p->cycles / 4 : tiling_cycles(p, t) + unpacking_cycles(t);
     p->code_bytes += p->goal == GOAL_FLASH ? 200 : 900;
     return true;
 }
@@ -93,11 +109,6 @@ static const char *multiplier_of(Kernel *k, const Tiling *t, int64_t pixels)
     return t->core->write_multiply
                ? t->core->write_multiply(k)
                : kernel_helper(k, "multiply", "kernels/product/scalar/multiply.c.in");
-}
-
-static bool unpacks_nibbles(const Tiling *t)
-{
-    return t->layer->has_nibbles && !t->core->reads_nibbles;
 }
 
 /* The same, for filters of which `last` are left over from whole tiles. */
