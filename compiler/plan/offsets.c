@@ -245,6 +245,20 @@ static void pack_in_order(const Packer *p, int (*order)(const void *, const void
     keep_if_smaller(p);
 }
 
+/* Moves what it can of the best packing into faster banks. */
+static void promote(const Packer *p)
+{
+    qsort(p->slots, (size_t)p->count, sizeof(Slot *), busiest_first);
+    for (int i = 0; i < p->count; i++)
+        p->slots[i]->offset = p->slots[i]->buffer->offset;
+    for (int i = 0; i < p->count; i++) {
+        Slot *slot = p->slots[i];
+        int64_t offset = first_fit(p, slot, 0);
+        if (offset < bank_at(p->plan, slot->offset)->start)
+            slot->buffer->offset = slot->offset = offset;
+    }
+}
+
 /* The first bank is the fastest, so where there is room the busiest buffers choose first. */
 static void pack(const Packer *p, int64_t largest)
 {
@@ -259,6 +273,8 @@ static void pack(const Packer *p, int64_t largest)
     pack_in_order(p, latest_first);
     pack_in_order(p, earliest_first);
     tighten(p, round_up(largest, p->alignment) - p->alignment);
+    if (p->plan->banks.count > 1)
+        promote(p);
 }
 
 void assign_offsets(MemoryPlan *plan, int alignment)

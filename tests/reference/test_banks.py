@@ -58,6 +58,13 @@ class BanksTest(WorkspaceTest):
         small = [b["memory"] for b in buffers if b["scratch"] and b["bytes"] <= 512]
         self.assertEqual(set(small), {"dtcm"})
 
+    def test_a_tight_fit_still_uses_the_fastest_bank(self):
+        model = [RESNET / "model.onnx", "--target", "cortex-m4", "--optimize=flash"]
+        options = banks(dtcm=256, sram=self.report("info", *model)["arena_bytes"])
+        first, _ = self.report("info", *model, *options)["memories"]
+        self.assertGreater(first["bytes"], 0)
+        self.onnxc("verify", RESNET, *model[1:], *options)
+
     def test_refusals(self):
         self.assertIn("too small", self.refusal("run", DIGITS, "-i", SEVEN, *banks(a=64, b=64)))
         for wrong in "a", "a=0", "1a=4K", "a=4K:", 'a=4K:"', "a b=4K":
