@@ -2,7 +2,17 @@
 #ifndef ISA_TARGETS_H
 #define ISA_TARGETS_H
 
+#include "base/text.h"
 #include "kernel/target.h"
+
+/* Instructions that only some cores of an instruction set have. A target's name adds them with
+ * +NAME, and takes them away with +noNAME. Code that uses them is right without their flags too. */
+struct Feature {
+    const char *name, *host_flags;
+    bool (*runs_here)(void);
+    void (*set_traits)(Isa *isa);
+    bool is_default;
+};
 
 /* The last column names NAME_isa, which isa/NAME/isa.c defines. Of those that run on this machine,
  * `native` takes the last. */
@@ -28,13 +38,25 @@ extern const Target plain_target;
 /* For application cores, whose compilers vectorise the loop over slots. */
 extern const ScalarTraits application_scalars;
 
-/* NULL if there is none. "native" gives the best for this machine. */
-const Target *find_target(const char *name);
+/* The row for what comes before any +, or NULL. "native" gives the best for this machine. */
+const Target *find_base_target(const char *name);
+/* With its features, which its own name then spells out. NULL if any part is unknown. */
+const Target *find_target(Arena *arena, const char *name);
+int feature_count(const Isa *isa);
+
+static inline bool has_feature(const Target *target, int index)
+{
+    return target->features >> index & 1;
+}
 
 #if defined(__x86_64__)
 #define X86_HAS(feature) __builtin_cpu_supports(feature)
 #else
 #define X86_HAS(feature) false
 #endif
+
+/* Bits of EAX in CPUID's leaf 7, subleaf 1, which X86_HAS lacks under older compilers. */
+typedef enum { X86_AVX_VNNI = 4, X86_AVX512_BF16 = 5 } X86Extension;
+bool x86_has_extension(X86Extension bit);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "ir/type.h"
 
+typedef struct Feature Feature;
 typedef struct Kernel Kernel;
 typedef struct KernelRow KernelRow;
 typedef struct Plane Plane;
@@ -71,11 +72,13 @@ typedef struct {
     SimdTraits simd;
     const char *host_flags;  /* that turn its instructions on, or NULL */
     bool (*runs_here)(void); /* whether this machine has what those flags turn on */
+    const Feature *features; /* that only some such cores have, up to a NULL name; or NULL */
 } Isa;
 
 typedef struct {
     const char *name, *summary;
-    const Isa *isa;
+    const Isa *isa;    /* with the traits that its features give */
+    unsigned features; /* a bit for each of isa->features that it has */
 } Target;
 
 /* What a multiply and an add take more without an FPU, where some of the inputs are zeros. */

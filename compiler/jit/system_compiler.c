@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "isa/targets.h"
 #include "jit/jit.h"
 #include "jit/sources.h"
 
@@ -11,12 +12,30 @@ static void unload(void *library)
     dlclose(library);
 }
 
+/* Turns on those of the target's features that this machine has. */
+static const char *flags_with_features(Context *context, const Target *target)
+{
+    Text flags = new_text(context->arena);
+
+    text_add(&flags, target->isa->host_flags);
+    for (int i = 0; i < feature_count(target->isa); i++) {
+        const Feature *feature = &target->isa->features[i];
+        if (has_feature(target, i) && feature->runs_here())
+            text_join(&flags, " ", feature->host_flags);
+        else if (has_feature(target, i))
+            report(context, SEVERITY_NOTE,
+                   "this machine lacks %s, so slower instructions with the same results are used",
+                   feature->name);
+    }
+    return text_string(&flags);
+}
+
 static const char *target_flags(Context *context, const Target *target)
 {
     if (!target->isa->host_flags)
         return "";
     if (target->isa->runs_here())
-        return target->isa->host_flags;
+        return flags_with_features(context, target);
     report(context, SEVERITY_NOTE,
            "this machine can't run %s, so the slower, portable twins of its kernels are used",
            target->name);

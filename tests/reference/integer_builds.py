@@ -5,7 +5,7 @@ from machines.sweeps import AARCH64_GCC, AVX2, DOT_PRODUCT
 from outside_tools import core_fault, host_fault
 
 GOALS = ["speed", "ram", "flash"]
-SIMD_TARGETS = ["x86-avx2", "x86-avx512", "aarch64"]
+SIMD_TARGETS = ["x86-avx2", "x86-avx512", "aarch64", "x86-avx2+vnni", "x86-avx512+novnni"]
 
 # Target, compiler and runner. One that this machine can't run raises SkipTest when it is tried.
 SIMD_BUILDS = [
@@ -15,6 +15,9 @@ SIMD_BUILDS = [
     ("x86-avx512", "clang-19 -Os -march=cascadelake", "env"),
     ("aarch64", f"{AARCH64_GCC} -O0", "qemu-aarch64"),
     ("aarch64", f"{AARCH64_GCC} -O2 {DOT_PRODUCT}", "qemu-aarch64"),
+    ("x86-avx2+vnni", f"gcc -O0 {AVX2}", "env"),
+    ("x86-avx2+vnni", f"clang-19 {AVX2} -mavxvnni", "env"),
+    ("x86-avx512+novnni", "gcc -march=skylake-avx512", "env"),
 ]
 
 

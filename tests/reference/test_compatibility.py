@@ -67,7 +67,7 @@ OPTIONS = {
     "store-weights": "bf16 fp16 fp8e4m3fn fp8e5m2 int8 int4",
     "strict": None,
     "target": "generic native x86-avx2 x86-avx512 aarch64 cortex-m0 cortex-m4 cortex-m7 cortex-m33 "
-    "cortex-m55 rv32imc simd128",
+    "cortex-m55 rv32imc simd128 x86-avx2+vnni x86-avx2+novnni x86-avx512+vnni x86-avx512+novnni",
     "threads": "2",
     "threshold": "0.5 -1",
     "weights": "int8 int4",

@@ -48,10 +48,11 @@ def random_layer(seed):
 
 class IntegerSums(ModelTest):
     def test_twins(self):
+        targets = [*SIMD_TARGETS, "cortex-m55"]
         for seed in range(120 * ROUNDS):
             layer = random_layer(seed)
             model, feeds, (want,) = side_by_side([layer])
-            options = ["--target", [*SIMD_TARGETS, "cortex-m55"][seed // 2 % 4], "--io-in-arena"]
+            options = ["--target", targets[seed // 6 % len(targets)], "--io-in-arena"]
             with self.subTest(layer.name):
                 (got,) = run_onnxc(model, feeds, [*options, "--optimize", GOALS[seed % 3]])
                 np.testing.assert_array_equal(got, want, strict=True)

@@ -81,7 +81,12 @@ class SimdIntegerKernels(unittest.TestCase):
 
     def test_twins_while_overwriting_their_inputs(self):
         for seed in range(270 * ROUNDS):
-            options = ["--target", SIMD_TARGETS[seed % 3], "--optimize", GOALS[seed // 3 % 3]]
+            options = [
+                "--target",
+                SIMD_TARGETS[seed % len(SIMD_TARGETS)],
+                "--optimize",
+                GOALS[seed // 3 % 3],
+            ]
             self.assert_exact(any_layer(seed), [*options, "--io-in-arena"])
 
     def test_sizes_left_to_run_time(self):
@@ -93,7 +98,13 @@ class SimdIntegerKernels(unittest.TestCase):
                 continue
             shapes = {name: [*x.shape[:axis], "open", *x.shape[axis + 1 :]]}
             bounds = f"open={x.shape[axis] if axis else 1}..{x.shape[axis] + 5}"
-            options = ["--target", SIMD_TARGETS[seed % 3], "--io-in-arena", "--dim", bounds]
+            options = [
+                "--target",
+                SIMD_TARGETS[seed % len(SIMD_TARGETS)],
+                "--io-in-arena",
+                "--dim",
+                bounds,
+            ]
             self.assert_exact(layer, options, shapes)
 
     def test_threads(self):

@@ -1,8 +1,11 @@
-/* Integer vectors of AVX2. Dot products are of 16-bit pairs. */
+/* Integer vectors of AVX2. Dot products are of 16-bit pairs, or with VNNI of four uint8 inputs by
+ * four int8 weights. */
 #ifndef RUNTIME_STUB_SIMD_INTEGER_AVX2_H
 #define RUNTIME_STUB_SIMD_INTEGER_AVX2_H
 
 #include "codegen/isa/x86/integers.h"
+
+typedef uint8_t ox_dot_input;
 
 typedef __m256i ox_vs;
 
@@ -45,6 +48,19 @@ OX_INLINE ox_vi ox_vi_dot_16(ox_vi sum, ox_vs a, ox_vs b)
     return (ox_vi)_mm256_dpwssd_epi32((ox_vs)sum, a, b);
 #else
     return ox_vi_add_in_turn(sum, _mm256_madd_epi16(a, b));
+#endif
+}
+
+OX_INLINE ox_vi ox_vi_dot_bytes(ox_vi sum, const ox_dot_input *x, const int8_t *weights)
+{
+    ox_vs a = ox_spread_32(x), b = _mm256_loadu_si256((const __m256i *)(const void *)weights);
+#if defined(__AVXVNNI__)
+    return (ox_vi)_mm256_dpbusd_avx_epi32((ox_vs)sum, a, b);
+#elif defined(__AVX512VNNI__) && defined(__AVX512VL__)
+    return (ox_vi)_mm256_dpbusd_epi32((ox_vs)sum, a, b);
+#else
+    sum = ox_vi_dot_16(sum, a & ox_vs_set(0xff), _mm256_srai_epi16(_mm256_slli_epi16(b, 8), 8));
+    return ox_vi_dot_16(sum, _mm256_srli_epi16(a, 8), _mm256_srai_epi16(b, 8));
 #endif
 }
 

@@ -6,6 +6,21 @@ static bool runs_here(void)
     return X86_HAS("avx2") && X86_HAS("fma");
 }
 
+static bool has_vnni(void)
+{
+    return x86_has_extension(X86_AVX_VNNI);
+}
+
+static void use_vnni(Isa *isa)
+{
+    isa->simd.dot_type = TYPE_UINT8;
+}
+
+static const Feature features[] = {
+    {"vnni", "-mavxvnni", has_vnni, use_vnni, .is_default = false},
+    {0},
+};
+
 const Isa avx2_isa = {
     .folder = "avx2",
     .alignment = 32,
@@ -20,4 +35,5 @@ const Isa avx2_isa = {
              .band_bytes = 20 << 10},
     .host_flags = "-mavx2 -mfma -mf16c",
     .runs_here = runs_here,
+    .features = features,
 };

@@ -6,6 +6,21 @@ static bool runs_here(void)
     return X86_HAS("avx512f") && X86_HAS("avx512bw") && X86_HAS("avx512dq") && X86_HAS("avx512vl");
 }
 
+static bool has_vnni(void)
+{
+    return X86_HAS("avx512vnni");
+}
+
+static void use_vnni(Isa *isa)
+{
+    isa->simd.dot_type = TYPE_UINT8;
+}
+
+static const Feature features[] = {
+    {"vnni", "-mavx512vnni", has_vnni, use_vnni, .is_default = true},
+    {0},
+};
+
 const Isa avx512_isa = {
     .folder = "avx512",
     .alignment = 64,
@@ -16,8 +31,9 @@ const Isa avx512_isa = {
     .runs_out_of_order = true,
     .floats = {.spare_registers = 1, .most_rows = 14, .unroll = 2, .loads_cycles = true},
     .scalars = &application_scalars,
-    .simd = {TYPE_UINT8, TYPE_INT16, .accumulators = 20, .panel_vectors = 4, .depthwise_pixels = 6,
+    .simd = {TYPE_INT16, TYPE_INT16, .accumulators = 20, .panel_vectors = 4, .depthwise_pixels = 6,
              .band_bytes = 20 << 10},
     .host_flags = "-march=skylake-avx512",
     .runs_here = runs_here,
+    .features = features,
 };

@@ -116,14 +116,29 @@ void parse_name(const Setting *s)
     s->options->name = s->value;
 }
 
+static const char *features_help(Arena *arena, const Target *base)
+{
+    Text names = new_text(arena);
+
+    for (int i = 0; i < feature_count(base->isa); i++)
+        text_join(&names, ", ", base->isa->features[i].name);
+    if (!names.length)
+        return format(arena, "%s has no features to add or take away", base->name);
+    return format(arena, "the features of %s are: %s; +NAME adds one, and +noNAME takes it away",
+                  base->name, names.data);
+}
+
 void parse_target(const Setting *s)
 {
     Text names = new_text(s->context->arena);
+    const Target *base = find_base_target(s->value);
 
     for (const Target *target = targets; target->name; target++)
         text_join(&names, ", ", target->name);
-    if (!find_target(s->value))
+    if (!base)
         refuse_value(s, format(names.arena, "it is one of: native, %s", names.data));
+    if (!find_target(names.arena, s->value))
+        refuse_value(s, features_help(names.arena, base));
     s->options->target = s->value;
 }
 

@@ -8,7 +8,9 @@
 #define LISTED(name, summary, isa) name ", "
 
 static const OptionRow rows[] = {
-    {{"target", "T", TARGETS(LISTED) "or native; the default is generic"},
+    {{"target", "T",
+      TARGETS(LISTED) "or native; the default is generic; features may follow, as in x86-avx2+vnni "
+                      "or x86-avx512+novnni"},
      .parse = parse_target,
      .heading = "Speed and size"},
     {{"optimize", "G", "speed (default), ram or flash"}, .parse = parse_goal},

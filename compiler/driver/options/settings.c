@@ -4,11 +4,12 @@
 #include "jit/board.h"
 
 /* A board implies the target that suits it. */
-static const Target *chosen_target(const Options *options)
+static const Target *chosen_target(Arena *arena, const Options *options)
 {
     if (options->target)
-        return find_target(options->target);
-    return find_target(options->board ? find_board(options->board, NULL)->target : "generic");
+        return find_target(arena, options->target);
+    return find_target(arena,
+                       options->board ? find_board(options->board, NULL)->target : "generic");
 }
 
 ProgramSettings program_settings(Context *context, const Model *model, const char *stem)
@@ -18,7 +19,7 @@ ProgramSettings program_settings(Context *context, const Model *model, const cha
     Identity identity = model->identity;
 
     identity.options = options->as_given;
-    return (ProgramSettings){.target = chosen_target(options),
+    return (ProgramSettings){.target = chosen_target(context->arena, options),
                              .prefix =
                                  options->name ? options->name : c_identifier(context->arena, stem),
                              .header_name = format(context->arena, "%s.h", stem),

@@ -16,6 +16,7 @@ CPU_FEATURES = set(Path("/proc/cpuinfo").read_text().split())
 AVX512 = {"avx512f", "avx512bw", "avx512dq", "avx512vl"}
 FEATURES_OF_FLAG = {
     "-mavx2": {"avx2"},
+    "-mavxvnni": {"avx_vnni"},
     "-march=haswell": {"avx2"},
     "-march=skylake-avx512": AVX512,
     "-march=cascadelake": AVX512 | {"avx512_vnni"},
