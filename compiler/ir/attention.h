@@ -12,8 +12,10 @@ enum { IN_QUERIES, IN_KEYS, IN_VALUES, IN_SCORE_OPERANDS };
 
 struct Attention {
     const Expr *scores; /* scales and masks each product, which is its S_RESULT; or NULL */
-    bool drops_nans;    /* a weight that is a NaN counts as zero */
-    int queries_axis;   /* where M is in the output */
+    /* Rounds each result of the softmax, which is its S_RESULT and only operand; or NULL */
+    const Expr *weights;
+    bool drops_nans;  /* a weight that is a NaN counts as zero */
+    int queries_axis; /* where M is in the output */
 };
 
 /* Gives [batch..., M, E]: the output, with M moved back. */

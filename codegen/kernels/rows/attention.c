@@ -105,6 +105,17 @@ static void call_score_keys(void *head, Text *out, const char *const *arguments)
     vector_loop(k, out, "key", 0, dim_at(k->node->in[IN_KEYS]->shape, -2), score_keys, head);
 }
 
+/* %call round_weights(pointer, factor): turns a vector of powers into the model's own weights. */
+static void call_round_weights(void *head, Text *out, const char *const *arguments)
+{
+    Kernel *k = ((Head *)head)->kernel;
+    const char *weight = format(k->arena, "weight%d", k->temporaries++);
+
+    text_line(out, "ox_vf %s = ox_vf_mul(ox_vf_load(%s), %s);", weight, arguments[0], arguments[1]);
+    text_line(out, "ox_vf_store(%s, %s);", arguments[0],
+              vector_expr_code(k, out, k->node->attention->weights, NULL, weight));
+}
+
 /* Rows of a product's tile: as many as the registers hold, unless a few less leave none over. */
 static int tile_rows(const Head *h, Dim rows)
 {
@@ -274,6 +285,8 @@ static void write_attention(Kernel *k)
 
     Loops loops = open_heads(&h, heads);
     kernel_int(k, "has_scores", n->attention->scores != NULL);
+    kernel_int(k, "rounds_weights", n->attention->weights != NULL);
+    kernel_callback(k, "round_weights", call_round_weights, &h);
     kernel_int(k, "drops_nans", n->attention->drops_nans);
     kernel_size(k, "query_count", dim_at(queries, -2));
     kernel_size(k, "key_count", dim_at(values, -2));

@@ -13,9 +13,12 @@ Value *attention(Value *const *in, int count, Attention attributes)
 
 const char *attention_text(Arena *arena, const Attention *attributes)
 {
-    return format(arena, " queries on axis %d%s scores {%s}", attributes->queries_axis,
+    return format(arena, " queries on axis %d%s scores {%s}%s", attributes->queries_axis,
                   attributes->drops_nans ? " dropping NaNs" : "",
-                  attributes->scores ? expr_text(arena, attributes->scores) : "result");
+                  attributes->scores ? expr_text(arena, attributes->scores) : "result",
+                  attributes->weights
+                      ? format(arena, " weights {%s}", expr_text(arena, attributes->weights))
+                      : "");
 }
 
 int64_t attention_macs(const Node *n)

@@ -1,6 +1,7 @@
 /* matmul(softmax(map(matmul(q, k'))), v) -> attention(q, k, v)
  *
- * The map is whatever scales and masks the scores. Heads stay where the projections wrote them, and
+ * The map is whatever scales and masks the scores. In a bf16 or fp16 model, another rounds the
+ * softmax's results, and attention does that too. Heads stay where the projections wrote them, and
  * the output is laid out as its reader wants it, so nothing is transposed. Results differ only by
  * rounding. */
 #include "ir/attention.h"
@@ -92,6 +93,7 @@ static bool match_scores(Match *match, Value *scores, Value *values)
     int at = -1;
     double factor = 1;
 
+    mask = mask ? with_wide_choices(mask) : NULL;
     while (mask && !is_plain_product(product) && ++at < mask->in_count)
         product = behind_reshapes(mask->in[at], PRIM_MATMUL);
     for (int k = 0; mask && k < mask->in_count; k++)
@@ -117,12 +119,15 @@ static bool match_scores(Match *match, Value *scores, Value *values)
 static bool match_attention(Match *match, const Node *n)
 {
     Value *weights = n->in[IN_DATA];
-    const Node *guard = behind_reshapes(weights, PRIM_MAP);
+    const Node *after = behind_reshapes(weights, PRIM_MAP);
 
-    if (zeroes_nans(guard)) {
-        match->attributes.drops_nans = true;
-        list_add(match->arena, &match->absorbed, guard);
-        weights = guard->in[0];
+    match->attributes.drops_nans = zeroes_nans(after);
+    after = after ? with_wide_choices(after) : NULL;
+    if (after && only_rounds(after))
+        match->attributes.weights = as_epilogue(after, 0, &match->in);
+    if (match->attributes.drops_nans || match->attributes.weights) {
+        list_add(match->arena, &match->absorbed, after);
+        weights = after->in[0];
     }
 
     const Node *softmax_node = behind_reshapes(weights, PRIM_SOFTMAX);
@@ -218,10 +223,21 @@ static Value *fuse_attention(Node *n)
     return reshape(y, n->out[0]->shape);
 }
 
-/* transpose(attention(...)) -> attention(...), if moving its queries' axis is all that it takes. */
+static Value *mapped_like(const Node *map_node, Value *x)
+{
+    Value *y = map(map_node->expr, &x, 1, x->shape);
+
+    inherit_origins(y->node, map_node);
+    return y;
+}
+
+/* transpose(attention(...)) -> attention(...), if moving its queries' axis is all that it takes. A
+ * map that rounds the output may come between. */
 static Value *absorb_transpose(Node *view_node)
 {
-    const Node *n = behind_reshapes(view_node->in[0], PRIM_ATTENTION);
+    const Node *between = behind_reshapes(view_node->in[0], PRIM_MAP);
+    const Node *rounding = between && only_rounds(between) ? between : NULL;
+    const Node *n = behind_reshapes((rounding ? rounding : view_node)->in[0], PRIM_ATTENTION);
 
     if (!n || is_reshape(view_node->out[0]) ||
         n->attention->queries_axis != n->out[0]->shape.rank - 2)
@@ -232,7 +248,7 @@ static Value *absorb_transpose(Node *view_node)
         y = reapply_view(view_node, y);
         inherit_origins(output->node, n);
         if (y == output || (is_reshape(y) && source_of(y) == output))
-            return y;
+            return rounding ? mapped_like(rounding, y) : y;
     }
     return NULL;
 }

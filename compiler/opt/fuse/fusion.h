@@ -10,4 +10,12 @@ int append_steps(Arena *arena, Expr *expr, const Expr *body, const int *operands
 /* A map's body with one operand as S_RESULT. The others are appended to `operands`. */
 const Expr *as_epilogue(const Node *map_node, int result_operand, Values *operands);
 
+/* Maps of bf16 and fp16 (narrow_maps.c) */
+
+/* Whether it only casts its one operand through such a type, perhaps around a test for NaNs. */
+bool only_rounds(const Node *map_node);
+/* The same map, but that it chooses between floats after widening them, as vector code can. The
+ * result is only for reading: it may be a copy that is in no graph. */
+const Node *with_wide_choices(const Node *map_node);
+
 #endif
