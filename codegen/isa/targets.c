@@ -53,12 +53,17 @@ int feature_count(const Isa *isa)
     return count;
 }
 
+static bool gains_here(const Feature *feature)
+{
+    return feature->runs_here() && !(feature->is_slow_here && feature->is_slow_here());
+}
+
 static unsigned unnamed_features(const Isa *isa, bool is_native)
 {
     unsigned features = 0;
 
     for (int i = 0; i < feature_count(isa); i++)
-        if (is_native ? isa->features[i].runs_here() : isa->features[i].is_default)
+        if (is_native ? gains_here(&isa->features[i]) : isa->features[i].is_default)
             features |= 1u << i;
     return features;
 }

@@ -12,6 +12,7 @@ struct Feature {
     bool (*runs_here)(void);
     void (*set_traits)(Isa *isa);
     bool is_default;
+    bool (*is_slow_here)(void); /* so that `native` does better without it; or NULL */
 };
 
 /* The last column names NAME_isa, which isa/NAME/isa.c defines. Of those that run on this machine,
@@ -51,8 +52,10 @@ static inline bool has_feature(const Target *target, int index)
 
 #if defined(__x86_64__)
 #define X86_HAS(feature) __builtin_cpu_supports(feature)
+#define X86_IS(vendor) __builtin_cpu_is(vendor)
 #else
 #define X86_HAS(feature) false
+#define X86_IS(vendor) false
 #endif
 
 /* Bits of EAX in CPUID's leaf 7, subleaf 1, which X86_HAS lacks under older compilers. */

@@ -12,12 +12,13 @@ typedef struct WinogradTraits WinogradTraits;
 
 /* For the tiles of float products. */
 typedef struct {
-    int spare_registers; /* that a multiply-add needs besides its sums and one side's operands */
-    int most_rows;       /* of a tile; each may take a pointer */
-    int unroll;          /* the most for the innermost loop */
-    bool loads_cycles;   /* ox_vf_load_cycle is one instruction */
-    bool fuses_slowly;   /* a multiply and an add take 2 cycles, and a multiply-add 3 */
-    bool inlines_maths;  /* with one lane too, our polynomials beat libm */
+    int spare_registers;  /* that a multiply-add needs besides its sums and one side's operands */
+    int most_rows;        /* of a tile; each may take a pointer */
+    int unroll;           /* the most for the innermost loop */
+    bool loads_cycles;    /* ox_vf_load_cycle is one instruction */
+    bool fuses_slowly;    /* a multiply and an add take 2 cycles, and a multiply-add 3 */
+    bool inlines_maths;   /* with one lane too, our polynomials beat libm */
+    bool multiplies_bf16; /* OX_ADD_PAIRS is one instruction */
     /* A microkernel for a tile of one row, as in isa/armv7em/add_row.c.in, or NULL */
     const char *row_adder;
 } FloatTraits;

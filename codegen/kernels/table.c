@@ -18,6 +18,7 @@
     X(sliding)                \
     X(float_conv)             \
     X(winograd)               \
+    X(bf16)                   \
     X(vector_map)             \
     X(vector_reduce)          \
     X(vector_row)             \

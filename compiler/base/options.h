@@ -73,7 +73,7 @@ typedef struct {
 } ReadingOptions;
 
 typedef struct Options {
-    const char *name, *target, *dump_ir, *cc, *store_weights;
+    const char *name, *target, *dump_ir, *cc, *store_weights, *compute;
     const char *as_given; /* as on a command line; NULL if there are none */
     Goal goal;
     LIST(DimOption) dims;

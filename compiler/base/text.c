@@ -91,6 +91,12 @@ void text_open(Text *text, const char *format, ...)
     text->indent += INDENT;
 }
 
+void text_else(Text *text)
+{
+    text->indent -= INDENT;
+    text_open(text, "} else");
+}
+
 void text_close(Text *text)
 {
     text->indent -= INDENT;

@@ -43,6 +43,8 @@ void text_indent(Text *text, int columns);
 void text_line(Text *text, const char *format, ...) PRINTF_LIKE(2);
 void text_open(Text *text, const char *format, ...) PRINTF_LIKE(2);
 void text_close(Text *text);
+/* Closes the block of an `if`, and opens that of its `else`. */
+void text_else(Text *text);
 
 char *format(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
 char *copy_string(Arena *arena, const char *start, size_t length);

@@ -44,6 +44,20 @@ static void report_stored_weights(const Module *m)
                storage);
 }
 
+static void report_unused_bf16(Context *context, const Target *target)
+{
+    if (!context->options->compute || computes_in_bf16(context->options, target))
+        return;
+    if (target->isa->floats.multiplies_bf16)
+        report(context, SEVERITY_NOTE, "--compute bf16 changes nothing without --optimize speed");
+    else
+        report(context, SEVERITY_NOTE,
+               "--compute bf16 changes nothing on target %s, which has no bf16 multiplies\n"
+               "help: x86-avx512+bf16 has them; native takes them only on AMD's cores, since "
+               "Intel's multiply as fast in float32",
+               target->name);
+}
+
 /* The graph of one call. An endless signal is taken to be `hops` hops long. */
 static Interface build_graph(Context *context, const Model *model, Compilation *compilation,
                              int64_t hops)
@@ -92,6 +106,7 @@ Program *compile_model(Context *context, const Model *model, Compilation *compil
         try_another_length(context, model, compilation, &interface);
 
     const ProgramSettings *settings = &compilation->settings;
+    report_unused_bf16(context, settings->target);
     schedule(m->main, settings->io_in_arena);
     if (context->options->goal == GOAL_RAM || compilation->room)
         fuse_rows(m->main, settings->io_in_arena, compilation->room, measure_kernel,

@@ -30,7 +30,7 @@ Options *probing_options(Context *context, Arena *arena, double work)
     options->cc = compiler_for(&on_host, work);
     options->target = options->cc ? "native" : NULL;
     options->goal = GOAL_SPEED;
-    options->board = options->store_weights = options->dump_ir = NULL;
+    options->board = options->store_weights = options->compute = options->dump_ir = NULL;
     options->placement.banks.count = 0;
     options->max_ram = options->max_flash = options->threads = options->states.count = 0;
     options->placement = (Placement){0};

@@ -19,10 +19,11 @@ find_folders(cases model.onnx * traps/* faults/*)
 add_test(NAME cases_libtcc COMMAND onnxc verify ${cases})
 
 # Between them, these reach each family of kernels: integer, float and vector.
-set(kernel_cases resnet_int8 mobile_int8 mlp_dynamic_int8 mlp_int4_blocked torch_mnist_cnn vit_tiny)
+set(kernel_cases resnet_int8 mobile_int8 mlp_dynamic_int8 mlp_int4_blocked torch_mnist_cnn vit_tiny
+                 bf16_mlp)
 list(TRANSFORM kernel_cases PREPEND ${here}/)
-foreach(target generic native simd128 x86-avx2 x86-avx2+vnni x86-avx512 x86-avx512+novnni aarch64
-               cortex-m0 cortex-m4 cortex-m7 cortex-m33 cortex-m55 rv32imc)
+foreach(target generic native simd128 x86-avx2 x86-avx2+vnni x86-avx512 x86-avx512+novnni
+               x86-avx512+bf16 aarch64 cortex-m0 cortex-m4 cortex-m7 cortex-m33 cortex-m55 rv32imc)
   add_test(NAME twins_${target} COMMAND onnxc verify --target ${target} --io-in-arena ${cases})
   foreach(goal ram flash)
     add_test(NAME twins_${target}_${goal}

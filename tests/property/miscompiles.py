@@ -29,7 +29,14 @@ GOALS = ["speed", "ram", "flash"]
 # On this machine only `native` runs intrinsics, and the others run their twins.
 TARGETS = """generic simd128 x86-avx2 x86-avx512 aarch64 cortex-m0 cortex-m4 cortex-m55
     rv32imc""".split()
-TARGETS += ["cortex-m7", "cortex-m33", "native", "x86-avx2+vnni", "x86-avx512+novnni"]
+TARGETS += [
+    "cortex-m7",
+    "cortex-m33",
+    "native",
+    "x86-avx2+vnni",
+    "x86-avx512+novnni",
+    "x86-avx512+bf16",
+]
 BUILDS = {
     "sanitized": Host("gcc"),
     "gcc": Host("gcc -O2", runner="env"),  # only an optimiser shows a wrong `restrict`

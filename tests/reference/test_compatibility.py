@@ -19,6 +19,7 @@ OPTIONS = {
     "cc": "gcc",
     "channels": "rgb bgr mono",
     "classes": "cat,dog classes.txt",
+    "compute": "bf16",
     "const": "x=x.npy",
     "custom-op": "Op=function domain::Op=function",
     "data": "x.npy x=x.npy",
@@ -67,7 +68,8 @@ OPTIONS = {
     "store-weights": "bf16 fp16 fp8e4m3fn fp8e5m2 int8 int4",
     "strict": None,
     "target": "generic native x86-avx2 x86-avx512 aarch64 cortex-m0 cortex-m4 cortex-m7 cortex-m33 "
-    "cortex-m55 rv32imc simd128 x86-avx2+vnni x86-avx2+novnni x86-avx512+vnni x86-avx512+novnni",
+    "cortex-m55 rv32imc simd128 x86-avx2+vnni x86-avx2+novnni x86-avx512+vnni x86-avx512+novnni "
+    "x86-avx512+bf16 x86-avx512+nobf16+novnni",
     "threads": "2",
     "threshold": "0.5 -1",
     "weights": "int8 int4",

@@ -24,7 +24,7 @@ class TargetFeatures(WorkspaceTest):
             ("x86-avx2+vnni", "x86-avx2+vnni"),
             ("x86-avx2+vnni+novnni", "x86-avx2"),
             ("x86-avx512+vnni", "x86-avx512"),
-            ("x86-avx512+novnni", "x86-avx512+novnni"),
+            ("x86-avx512+bf16+novnni", "x86-avx512+novnni+bf16"),
         ):
             self.assertEqual(self.resolved(given), want)
 
@@ -42,6 +42,7 @@ class TargetFeatures(WorkspaceTest):
     def test_native_names_what_this_machine_has(self):
         if AVX512 <= CPU_FEATURES:
             want = "x86-avx512" + "+novnni" * ("avx512_vnni" not in CPU_FEATURES)
+            want += "+bf16" * ({"avx512_bf16", "AuthenticAMD"} <= CPU_FEATURES)
         elif "avx2" in CPU_FEATURES:
             want = "x86-avx2" + "+vnni" * ("avx_vnni" in CPU_FEATURES)
         else:
@@ -54,6 +55,7 @@ class TargetFeatures(WorkspaceTest):
             ("x86-avx2+sse9", "the features of x86-avx2 are: vnni;"),
             ("x86-avx2+", "the features of x86-avx2 are: vnni;"),
             ("x86-avx2+vnnix", "the features of x86-avx2 are: vnni;"),
+            ("x86-avx512+fp16", "the features of x86-avx512 are: vnni, bf16;"),
             ("cortex-m4+vnni", "cortex-m4 has no features"),
             ("x86+vnni", "it is one of: native, generic"),
         ):

@@ -1,4 +1,4 @@
-/* The float kernels' own use of AVX-512. products.h and weights.h say what each piece does. */
+/* The float kernels' own use of AVX-512. runtime_stub/float/ says what each piece does. */
 #ifndef RUNTIME_STUB_FLOAT_AVX512_H
 #define RUNTIME_STUB_FLOAT_AVX512_H
 
@@ -60,6 +60,50 @@ OX_INLINE ox_vf ox_vf_load_field(const int8_t *row, int column, int bits)
 }
 #else
 #define ox_vf_load_field(row, column, bits) ox_vf_of_vi(ox_vi_load_field(row, column, bits))
+#endif
+
+#if OX_VF_NATIVE && defined(__AVX512BW__)
+OX_INLINE ox_vi ox_vf_pair_along(ox_vf a, ox_vf b, int is_exact)
+{
+    const ox_vi lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const ox_vi high_halves = lanes * 0x40004 + 0x30001;
+    if (is_exact)
+        return (ox_vi)_mm512_permutex2var_epi16((__m512i)a, (__m512i)high_halves, (__m512i)b);
+#if defined(__AVX512BF16__)
+    return (ox_vi)_mm512_cvtne2ps_pbh(b, a);
+#else
+    return ox_vf_pair_by_lanes(a, b, 2, 1, 0);
+#endif
+}
+#else
+#define ox_vf_pair_along(a, b, is_exact) ox_vf_pair_by_lanes(a, b, 2, 1, is_exact)
+#endif
+
+#if OX_VF_NATIVE && defined(__AVX512BW__)
+OX_INLINE ox_vi ox_vf_pair_across(ox_vf a, ox_vf b, int is_exact)
+{
+    const ox_vi lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return (ox_vi)_mm512_permutexvar_epi16((__m512i)(lanes * 0x10001 + 0x100000),
+                                           (__m512i)ox_vf_pair_along(a, b, is_exact));
+}
+#else
+#define ox_vf_pair_across(a, b, is_exact) ox_vf_pair_by_lanes(a, b, 1, OX_VF_LANES, is_exact)
+#endif
+
+/* In assembly, for the same reason as OX_ADD_PRODUCT. */
+#if OX_VF_NATIVE && defined(__AVX512BF16__)
+#define OX_ADD_PAIRS(sum, pairs, pair)                   \
+    __asm__ volatile("vdpbf16ps {%2, %1, %0|%0, %1, %2}" \
+                     : "+v"(sum)                         \
+                     : "v"(pairs), "v"(_mm512_set1_epi32(pair)))
+#else
+#define OX_ADD_PAIRS(sum, pairs, pair) ((sum) = ox_vf_dot_by_lanes(sum, pairs, (uint32_t)(pair)))
+#endif
+
+#if OX_VF_NATIVE && defined(__AVX512BF16__)
+#define OX_ADD_SAFE_PAIRS OX_ADD_PAIRS
+#else
+#define OX_ADD_SAFE_PAIRS OX_ADD_WIDENED_PAIRS
 #endif
 
 #endif

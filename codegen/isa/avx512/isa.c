@@ -16,8 +16,26 @@ static void use_vnni(Isa *isa)
     isa->simd.dot_type = TYPE_UINT8;
 }
 
+static bool has_bf16(void)
+{
+    return x86_has_extension(X86_AVX512_BF16);
+}
+
+/* Intel's cores take at least as long over vdpbf16ps as over the two multiply-adds that it saves.
+ */
+static bool has_slow_bf16(void)
+{
+    return !X86_IS("amd");
+}
+
+static void use_bf16(Isa *isa)
+{
+    isa->floats.multiplies_bf16 = true;
+}
+
 static const Feature features[] = {
     {"vnni", "-mavx512vnni", has_vnni, use_vnni, .is_default = true},
+    {"bf16", "-mavx512bf16", has_bf16, use_bf16, .is_slow_here = has_slow_bf16},
     {0},
 };
 

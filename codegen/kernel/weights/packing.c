@@ -1,4 +1,6 @@
 /* Lays weights and their factors out in the order that kernels read them. */
+#include <string.h>
+
 #include "kernel/weights/weights.h"
 
 static int64_t source_index(const Matrices *m, int64_t matrix, int64_t row, int64_t column)
@@ -30,7 +32,8 @@ static void pack_row(const KernelPlan *plan, const Weights *w, Tensor *packed, i
     for (int64_t j = 0, from = first; j < count; j++, from += step) {
         int64_t vector = j / lanes;
         if (bits == 32)
-            ((float *)packed->data)[start + j] = ((const float *)w->source.codes->data)[from];
+            memcpy((uint32_t *)packed->data + start + j,
+                   (const uint32_t *)w->source.codes->data + from, 4);
         else if (bits == 16)
             ((uint16_t *)packed->data)[start + j] = (uint16_t)stored_code(w, from);
         else
@@ -67,6 +70,27 @@ static const Tensor *folded_codes(Arena *arena, const Weights *w)
     return folded;
 }
 
+static const Tensor *paired_codes(Arena *arena, const Weights *w)
+{
+    const Matrices from = w->unfolded, to = w->matrices;
+    Tensor *pairs = new_tensor(arena, TYPE_INT32, SHAPE(dim(to.count * to.depth * to.columns)));
+
+    for (int64_t matrix = 0; matrix < from.count; matrix++) {
+        for (int64_t row = 0; row < from.depth; row++) {
+            int64_t step = row / from.run * to.run + row % from.run / 2, half = row % from.run % 2;
+            uint32_t *words = (uint32_t *)pairs->data + source_index(&to, matrix, step, 0);
+            for (int64_t column = 0; column < from.columns; column++) {
+                double weight =
+                    tensor_number(w->source.codes, source_index(&from, matrix, row, column));
+                uint16_t code;
+                store_scalar(TYPE_BFLOAT16, &code, 0, (Scalar){.f = weight});
+                words[column] |= (uint32_t)code << (16 * half);
+            }
+        }
+    }
+    return pairs;
+}
+
 const Tensor *pack_codes(const KernelPlan *plan, const Weights *given)
 {
     Weights weights = *given, *w = &weights;
@@ -76,7 +100,7 @@ const Tensor *pack_codes(const KernelPlan *plan, const Weights *given)
     Tensor *packed =
         new_tensor(plan->arena, w->decoder->type, SHAPE(dim(m->count * w->matrix_size)));
     if (w->unfolded.count)
-        w->source.codes = folded_codes(plan->arena, w);
+        w->source.codes = (is_paired(w) ? paired_codes : folded_codes)(plan->arena, w);
     for (int64_t matrix = 0; matrix < m->count; matrix++) {
         for (int64_t column = 0; column < m->columns; column += width) {
             int64_t count = min64(width, m->columns - column);
@@ -134,9 +158,10 @@ void plan_weights(KernelPlan *plan, Weights *w, int vectors, Packer pack)
     w->matrix_size =
         m->depth * panel_stride(plan->isa, w, (int)ceil_div(m->columns, plan->isa->lanes)).constant;
     plan_packed(plan, w->decoder->type, m->count * w->matrix_size, pack, w->name,
-                format(plan->arena, "%s[panel][%" PRId64 " rows][up to %d columns], %d bits each",
+                format(plan->arena, "%s[panel][%" PRId64 " rows][up to %d columns], %s",
                        m->count > 1 ? "[matrix]" : "", m->depth, vectors * plan->isa->lanes,
-                       w->decoder->bits));
+                       is_paired(w) ? "a pair of bf16 each"
+                                    : format(plan->arena, "%d bits each", w->decoder->bits)));
     if (is_looked_up(w))
         pack_table(plan, w->source.codes->type);
     if (w->zeros.name)

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { F32, BF16, F16, FINITE_F16, E4M3, E5M2, I16, I8, I4, I2, TABLE8, TABLE4 };
+enum { F32, BF16, F16, FINITE_F16, E4M3, E5M2, I16, I8, I4, I2, TABLE8, TABLE4, PAIRS };
 
 enum { LARGEST_F16 = 65504 };
 
@@ -20,6 +20,7 @@ static const Decoder decoders[] = {
     [I2] = {TYPE_INT8, 2, "ox_vf_load_field", NULL, 3},
     [TABLE8] = {TYPE_UINT8, 8, "ox_vi_load_u8", "ox_vf_look_up", 2},
     [TABLE4] = {TYPE_INT8, 4, "ox_vi_load_field", "ox_vf_look_up", 3},
+    [PAIRS] = {TYPE_INT32, 32, "ox_vi_load_i32", NULL, 0},
 };
 
 /* These decode with fp16's exponent bias, and know no infinity or NaN. */
@@ -149,6 +150,25 @@ Weights run_time_weights(const char *name, Dim row_stride)
     return (Weights){name, &decoders[F32], .row_stride = row_stride};
 }
 
+Weights paired_weights(Weights w)
+{
+    Matrices from = w.matrices;
+    int64_t run = ceil_div(from.run, 2);
+    Weights paired = {w.name,
+                      &decoders[PAIRS],
+                      .row_stride = w.row_stride,
+                      .is_packed = w.is_packed,
+                      .source.codes = w.source.codes,
+                      .unit = 1};
+
+    if (w.is_packed) {
+        paired.unfolded = from;
+        paired.matrices =
+            (Matrices){from.count, from.depth / from.run * run, from.columns, run, false};
+    }
+    return paired;
+}
+
 Weights plan_filters(KernelPlan *plan, int64_t groups, int64_t run)
 {
     const Value *filters = plan->node->in[IN_WEIGHTS];
@@ -185,6 +205,11 @@ bool is_plain(const Weights *w)
 {
     return w->is_packed && w->decoder == &decoders[F32] && !w->zeros.name && !w->scales.name &&
            !w->source.rounding;
+}
+
+bool is_paired(const Weights *w)
+{
+    return w->decoder == &decoders[PAIRS];
 }
 
 bool is_looked_up(const Weights *w)
@@ -230,7 +255,7 @@ const char *weight_code(const Kernel *k, const Weights *w, WeightVector v)
     const Decoder *d = w->decoder;
     const char *index = sum_of(k, v.row, v.column);
 
-    if (!w->is_packed)
+    if (!w->is_packed && !is_paired(w))
         return load_floats_at(k, v.array, index, v.lanes);
 
     const char *code =

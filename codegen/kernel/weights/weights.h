@@ -35,7 +35,7 @@ typedef struct {
     const char *name;
     const Decoder *decoder;
     Matrices matrices;
-    Matrices unfolded;   /* as the source has them, if they are folded; else all zero */
+    Matrices unfolded;   /* as the source has them, if folded or paired; else all zero */
     int panel_vectors;   /* side by side in a panel */
     int64_t matrix_size; /* once packed, in the array's elements */
     Dim row_stride;      /* of run-time weights, which are not packed */
@@ -53,7 +53,11 @@ typedef struct {
 bool find_weights(const KernelPlan *plan, const Value *v, Matrices matrices, Weights *w);
 Weights float_weights(const Tensor *t, Matrices matrices);
 Weights run_time_weights(const char *name, Dim row_stride);
+/* Floats without factors, as pairs of bf16 along the depth, which load as an ox_vi. A zero pads
+ * each odd run. Rows of run-time ones must be whole vectors. */
+Weights paired_weights(Weights w);
 
+bool is_paired(const Weights *w);
 /* Whether they are float constants that need no decoding. */
 bool is_plain(const Weights *w);
 /* Puts each `fold` rows of plain weights side by side, column by column. Zeros pad each run. */

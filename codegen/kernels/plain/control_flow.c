@@ -108,8 +108,7 @@ static void write_if(Kernel *k)
 
     text_open(&k->body, "if (*condition)");
     call_body(k, 0, "then_branch", inputs, outputs);
-    k->body.indent -= 4;
-    text_open(&k->body, "} else");
+    text_else(&k->body);
     call_body(k, 1, "else_branch", inputs, outputs);
     text_close(&k->body);
 }

@@ -79,8 +79,7 @@ static void pad_row(Kernel *k, int index)
     const Value *row = row_of(k->node, index);
     int64_t size = most_elements(row->shape);
 
-    k->body.indent -= 4;
-    text_open(&k->body, "} else");
+    text_else(&k->body);
     text_line(&k->body, "for (int i = %" PRId64 "; i < %" PRId64 "; i++)",
               (stage->kept_rows - 1) * size, stage->kept_rows * size);
     text_line(&k->body, "    rows%d[i] = %s;", index, literal(k->arena, row->type, stage->padding));

@@ -3,26 +3,9 @@
  * With many queries, each lane is a query. Keys and values are then read one element at a time
  * through any strides, with no packing, and the softmax never crosses lanes. With few queries, as
  * in a decoding step, the lanes run along the features and the keys instead. */
-#include "ir/attention.h"
+#include "kernels/rows/attention.h"
+
 #include "kernel/vector/vector.h"
-
-typedef struct {
-    Kernel *kernel;
-    Operand *operands; /* the node's, then its output, each at the start of the current head */
-    int rank;
-
-    int width; /* of a tile of queries, in vectors; 0 to go a query at a time */
-} Head;
-
-static Dim row_stride(const Head *h, int operand)
-{
-    return h->operands[operand].access.strides[h->rank - 2];
-}
-
-static Dim column_stride(const Head *h, int operand)
-{
-    return h->operands[operand].access.strides[h->rank - 1];
-}
 
 static const char *matrix_index(const Head *h, int operand, const char *row, const char *column)
 {
@@ -116,57 +99,19 @@ static void call_round_weights(void *head, Text *out, const char *const *argumen
               vector_expr_code(k, out, k->node->attention->weights, NULL, weight));
 }
 
-/* Rows of a product's tile: as many as the registers hold, unless a few less leave none over. */
-static int tile_rows(const Head *h, Dim rows)
+void plan_own_scratch(KernelPlan *p, ElemType type, int64_t count, const char *name)
 {
-    int registers = h->kernel->isa->registers;
-    int most = (int)max64(min64((registers - h->width - 1) / h->width, 8), 1);
-
-    for (int fewer = most; is_fixed(rows) && 4 * fewer >= 3 * most; fewer--)
-        if (rows.constant % fewer == 0)
-            return fewer;
-    return (int)min64(most, max64(dim_high(rows), 1));
-}
-
-/* %call multiply(to, keys or values, from): the keys times a tile, or the values' transpose. */
-static void call_multiply(void *head, Text *out, const char *const *arguments)
-{
-    const Head *h = head;
-    Kernel *k = h->kernel;
-    bool is_keys = streq(arguments[1], "keys");
-    int operand = is_keys ? IN_KEYS : IN_VALUES;
-    Shape shape = k->node->in[operand]->shape;
-    Dim rows = dim_at(shape, is_keys ? -2 : -1);
-    int height = tile_rows(h, rows);
-
-    name_c_variables(k, "i j");
-    kernel_text(k, "to", arguments[0]);
-    kernel_text(k, "matrix", arguments[1]);
-    kernel_text(k, "from", arguments[2]);
-    kernel_size(k, "rows", rows);
-    kernel_size(k, "depth", dim_at(shape, is_keys ? -1 : -2));
-    kernel_size(k, "row_step", is_keys ? row_stride(h, operand) : column_stride(h, operand));
-    kernel_size(k, "depth_step", is_keys ? column_stride(h, operand) : row_stride(h, operand));
-    kernel_int(k, "height", height);
-    kernel_int(k, "last_height", is_fixed(rows) ? rows.constant % height : height > 1);
-    name_c_variables(k, "i j");
-    kernel_render_into(k, "kernels/rows/attention_product.c.in", out);
-}
-
-/* Each thread has scratch of its own. */
-static void plan_own_scratch(KernelPlan *p, int64_t count, const char *name)
-{
-    plan_scratch(p, TYPE_FLOAT32, count * p->threads,
+    plan_scratch(p, type, count * p->threads,
                  p->threads > 1 ? format(p->arena, "all_%s", name) : name);
 }
 
-static void point_at_own_scratch(Kernel *k, const char *name)
+void point_at_own_scratch(Kernel *k, const char *name)
 {
     const Parameter *all = find_parameter(k->plan, format(k->arena, "all_%s", name));
 
     if (all)
-        text_line(&k->body, "float *%s = all_%s + thread * %" PRId64 ";", name, name,
-                  all->count / k->plan->threads);
+        text_line(&k->body, "%s *%s = all_%s + thread * %" PRId64 ";", c_type(all->operand.type),
+                  name, name, all->count / k->plan->threads);
 }
 
 static void write_tiles(Head *h)
@@ -178,7 +123,7 @@ static void write_tiles(Head *h)
     kernel_int(k, "has_dense_queries", dim_is(column_stride(h, IN_QUERIES), 1));
     kernel_size(k, "feature_stride", column_stride(h, IN_QUERIES));
     kernel_callback(k, "score_queries", call_score_queries, h);
-    kernel_callback(k, "multiply", call_multiply, h);
+    set_up_products(h);
     kernel_render(k, "kernels/rows/attention_tiles.c.in");
 }
 
@@ -239,9 +184,12 @@ static bool plan_attention(KernelPlan *p)
     h->operands[n->in_count] = plan_results(p);
     if (!suits_rows(h, queries, (int)lanes))
         h->width = vectors % 2 == 0 || vectors > 8 ? 2 : 1;
-    plan_own_scratch(p, h->width ? h->width * lanes * keys : round_up(keys, lanes), "scores");
-    if (h->width)
-        plan_own_scratch(p, h->width * lanes * round_up(features, lanes), "features");
+    plan_own_scratch(p, TYPE_FLOAT32, h->width ? h->width * lanes * keys : round_up(keys, lanes),
+                     "scores");
+    if (h->width) {
+        plan_own_scratch(p, TYPE_FLOAT32, h->width * lanes * round_up(features, lanes), "features");
+        plan_products(p, h);
+    }
     return plan_gain(p, 3.0 * (double)lanes, 1000);
 }
 

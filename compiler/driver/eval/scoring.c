@@ -99,13 +99,19 @@ static Summary survey(Context *context, const Side *side)
     return summarize(program, estimated_sizes(program));
 }
 
+/* The side that is `tested` keeps the options that change its numbers. */
 static Repeat probing_repeat(Context *context, const Model *model, double work,
-                             const char *store_weights)
+                             const Summary *tested)
 {
     Options *options = probing_options(context, context->arena, work);
 
     options->states = context->options->states;
-    options->store_weights = store_weights;
+    if (tested)
+        options->store_weights = context->options->store_weights;
+    if (tested && computes_in_bf16(context->options, tested->program->settings.target)) {
+        options->compute = context->options->compute;
+        options->target = context->options->target;
+    }
     return (Repeat){model, options, inner_arena(context->arena), .is_quiet = true};
 }
 
@@ -123,8 +129,7 @@ static void plan_runs(Scoring *s)
     if (!s->reference.model)
         return;
     s->probes = place_probes(context->arena, s->tested.model, &summary, s->reference.model);
-    s->tested.probed =
-        probing_repeat(context, s->probes.tested, layer_work, options->store_weights);
+    s->tested.probed = probing_repeat(context, s->probes.tested, layer_work, &summary);
     s->reference.probed = probing_repeat(context, s->probes.reference, work, NULL);
 }
 

@@ -43,3 +43,8 @@ Options *own_options(Context *context)
     context->options = options;
     return options;
 }
+
+bool computes_in_bf16(const Options *options, const Target *target)
+{
+    return options->compute && options->goal == GOAL_SPEED && target->isa->floats.multiplies_bf16;
+}

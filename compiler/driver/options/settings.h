@@ -10,5 +10,7 @@ ProgramSettings program_settings(Context *context, const Model *model, const cha
 const char *default_stem(Context *context, const Model *model);
 /* Gives the context a copy of its options, for the caller to change. */
 Options *own_options(Context *context);
+/* Whether --compute bf16 is given, and can have an effect. */
+bool computes_in_bf16(const Options *options, const Target *target);
 
 #endif

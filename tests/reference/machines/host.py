@@ -17,6 +17,7 @@ AVX512 = {"avx512f", "avx512bw", "avx512dq", "avx512vl"}
 FEATURES_OF_FLAG = {
     "-mavx2": {"avx2"},
     "-mavxvnni": {"avx_vnni"},
+    "-mavx512bf16": {"avx512_bf16"},
     "-march=haswell": {"avx2"},
     "-march=skylake-avx512": AVX512,
     "-march=cascadelake": AVX512 | {"avx512_vnni"},

@@ -7,11 +7,10 @@ enum {
     DEEP_ENOUGH_TO_TEST = 32
 }; /* channels, past which a test at each tap costs less than a copy */
 
-static Product describe_conv(const Node *n, const Operand *x, bool tests_padding)
+Product describe_conv(const Node *n, const Operand *x, Shape filters, bool tests_padding)
 {
     const Window *window = n->conv.window;
     const Dim *strides = x->access.strides;
-    Shape filters = n->in[IN_WEIGHTS]->shape;
     Dim groups = dim(n->conv.groups), channel_stride = strides[window->rank + 1];
     Dim group_stride = dim_mul(dim_at(filters, -1), channel_stride);
     Product p = {x->name,
@@ -53,7 +52,7 @@ static bool plan_conv(KernelPlan *plan)
     if (copies)
         plan_padded_copy(plan, c, n->conv.window, true);
     *p = describe_conv(n, copies ? &c->padded : &find_parameter(plan, "x")->operand,
-                       node_reads_padding(n) && !copies);
+                       n->in[IN_WEIGHTS]->shape, node_reads_padding(n) && !copies);
     p->weights = plan_filters(plan, n->conv.groups, dim_at(p->depth.shape, -1).constant);
     if (p->window && !pads_with_null(p))
         plan_constant(plan, new_tensor(plan->arena, TYPE_FLOAT32, SHAPE(channels)), "padding",

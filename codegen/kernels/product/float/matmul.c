@@ -11,18 +11,21 @@ static Axes one_axis(Shape shape, const Access *access, int axis)
     return (Axes){SHAPE(shape.dims[axis]), {.strides = {access->strides[axis]}}};
 }
 
-static Product describe_matmul(const KernelPlan *plan)
+Product describe_matmul(const KernelPlan *plan, const Operand *x, Shape shape)
 {
-    const Operand *x = &find_parameter(plan, "x")->operand;
-    Shape shape = plan->node->in[IN_DATA]->shape;
-
     return (Product){x->name, .batch = {sub_shape(shape, 0, -2), x->access},
                      .rows = one_axis(shape, &x->access, shape.rank - 2),
                      .depth = one_axis(shape, &x->access, shape.rank - 1),
                      .columns = dim_at(plan->node->out[0]->shape, -1)};
 }
 
-static bool find_matrices(KernelPlan *plan, const Value *b, Weights *weights)
+static Product describe_floats(const KernelPlan *plan)
+{
+    return describe_matmul(plan, &find_parameter(plan, "x")->operand,
+                           plan->node->in[IN_DATA]->shape);
+}
+
+bool find_matrices(KernelPlan *plan, const Value *b, Weights *weights)
 {
     int64_t depth = dim_at(b->shape, -2).constant, columns = dim_at(b->shape, -1).constant;
     int64_t count = most_elements(sub_shape(b->shape, 0, -2));
@@ -46,12 +49,6 @@ static double dot_cycles(const KernelPlan *plan, const Product *p)
            (steps * step + (double)dots * lane_sum + 4);
 }
 
-static double transposing_cycles(const KernelPlan *plan, const Product *p)
-{
-    return (double)(most_elements(p->depth.shape) * dim_high(p->columns)) *
-           (is_application_core(plan->isa) ? 0.4 : 4);
-}
-
 /* Each column of the right operand is contiguous. */
 static bool plan_dots(KernelPlan *plan)
 {
@@ -62,7 +59,7 @@ static bool plan_dots(KernelPlan *plan)
         return false;
 
     Product *p = PLAN_CHOICES(plan, Product);
-    *p = describe_matmul(plan);
+    *p = describe_floats(plan);
     plan_strided(plan, b, "weights");
     plan->cycles = dot_cycles(plan, p) * (double)most_elements(p->batch.shape) +
                    (double)node_macs(plan->node) * soft_product_cycles(plan->isa);
@@ -95,18 +92,25 @@ static void write_dots(Kernel *k)
     close_loops(k, &batch);
 }
 
-/* Tiles need each row of the right operand contiguous, and have it copied if it is not. Returns
- * whether it is. */
-static bool plan_run_time_weights(KernelPlan *plan, Product *p)
+double plan_right_operand(KernelPlan *plan, const char *name)
 {
-    const Value *value = plan->node->in[IN_WEIGHTS];
-    int last = value->shape.rank - 1;
-    bool needs_copy = !dim_is(operand_of(value).access.strides[last], 1) && !dim_is(p->columns, 1);
-    Operand b = (needs_copy ? plan_input : plan_strided)(plan, value, "weights");
+    const Value *b = plan->node->in[IN_WEIGHTS];
+    bool needs_copy = !dim_is(operand_of(b).access.strides[b->shape.rank - 1], 1) &&
+                      !dim_is(dim_at(b->shape, -1), 1);
 
-    p->weights = run_time_weights("weights", b.access.strides[last - 1]);
-    p->weight_batch = b.access;
-    return needs_copy;
+    (needs_copy ? plan_input : plan_strided)(plan, b, name);
+    return needs_copy ? (double)most_elements(b->shape) * (is_application_core(plan->isa) ? 0.4 : 4)
+                      : 0;
+}
+
+/* Returns the cycles of any copy. */
+static double plan_run_time_weights(KernelPlan *plan, Product *p)
+{
+    double cycles = plan_right_operand(plan, "weights");
+
+    p->weight_batch = find_parameter(plan, "weights")->operand.access;
+    p->weights = run_time_weights("weights", p->weight_batch.strides[p->batch.shape.rank]);
+    return cycles;
 }
 
 static bool plan_matmul(KernelPlan *plan)
@@ -118,16 +122,13 @@ static bool plan_matmul(KernelPlan *plan)
 
     ProductPlan *c = PLAN_CHOICES(plan, ProductPlan);
     Product *p = &c->product;
-    *p = describe_matmul(plan);
+    *p = describe_floats(plan);
 
     double plain_cycles = plan->cycles;
-    bool is_copied =
-        !find_matrices(plan, n->in[IN_WEIGHTS], &p->weights) && plan_run_time_weights(plan, p);
+    double copy_cycles =
+        find_matrices(plan, n->in[IN_WEIGHTS], &p->weights) ? 0 : plan_run_time_weights(plan, p);
     plan_product(plan, c, NULL);
-    if (is_copied)
-        plan->cycles =
-            fmin(plan->cycles + transposing_cycles(plan, p) * (double)most_elements(p->batch.shape),
-                 0.99 * plain_cycles);
+    plan->cycles = fmin(plan->cycles + copy_cycles, 0.99 * plain_cycles);
     if (p->weights.is_packed)
         plan->name = "dense";
     if (!p->batch.shape.rank && c->tiling.block_rows == c->tiling.height) {

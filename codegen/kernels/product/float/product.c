@@ -135,11 +135,8 @@ void plan_product(KernelPlan *plan, ProductPlan *c, Packer pack)
                         0.99 * plan->cycles);
 }
 
-void write_product(Kernel *k)
+void write_tiles(Kernel *k, const Product *p, const Tiling *tiling)
 {
-    const ProductPlan *c = k->plan->choices;
-    const Product *p = &c->product;
-    const Tiling *tiling = &c->tiling;
     Nest nest = {{.sums.kernel = k, .product = p, .tiling = tiling},
                  .sharing = choose_sharing(k, p, tiling)};
 
@@ -154,4 +151,11 @@ void write_product(Kernel *k)
     if (!tiling->block_rows)
         write_panels(&nest, write_all_rows, tiling->bands);
     close_loops(k, &nest.tile.batch);
+}
+
+void write_product(Kernel *k)
+{
+    const ProductPlan *c = k->plan->choices;
+
+    write_tiles(k, &c->product, &c->tiling);
 }

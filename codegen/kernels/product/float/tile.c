@@ -101,7 +101,8 @@ static void call_load_weights(void *tile, Text *out, const char *const *argument
                            w->zeros.name ? format(k->arena, "zero%s", j) : NULL,
                            scales_weights(t) ? format(k->arena, "scale%s", j) : NULL};
 
-    text_line(out, "ox_vf %s = %s;", arguments[0], weight_code(k, w, vector));
+    text_line(out, "%s %s = %s;", vector_type(input_type(t->product)), arguments[0],
+              weight_code(k, w, vector));
 }
 
 /* %call add_row(sums, weights, x) */
@@ -189,15 +190,22 @@ static void set_depth_variables(const Tile *t)
     kernel_size(k, "WEIGHT_STEP", weight_step(t));
 }
 
+static const char *multiply_add(const Tile *t)
+{
+    if (is_paired(&t->product->weights))
+        return t->product->add_pairs;
+    if (t->tiling->fold > 1)
+        return "OX_ADD_PRODUCT";
+    return sums_per_row(t) > 1 ? "OX_ADD_MULTIPLE" : "OX_ADD_SOLE_MULTIPLE";
+}
+
 void write_tile(Tile *t)
 {
     Kernel *k = t->sums.kernel;
     const Product *p = t->product;
 
     t->sums.first_bias = !p->sums && k->node->in[IN_BIAS] ? group_start(t) : NULL;
-    t->sums.add_one = t->tiling->fold > 1   ? "OX_ADD_PRODUCT"
-                      : sums_per_row(t) > 1 ? "OX_ADD_MULTIPLE"
-                                            : "OX_ADD_SOLE_MULTIPLE";
+    t->sums.add_one = multiply_add(t);
     t->sums.add_two = "OX_ADD_TWO_MULTIPLES";
     set_up_tile_sums(&t->sums, !p->sums);
     set_depth_variables(t);
@@ -212,6 +220,10 @@ void write_tile(Tile *t)
     kernel_int(k, "SCALES_WEIGHTS", scales_weights(t));
     kernel_int(k, "SCALES_PARTS", scales_parts(t));
     kernel_int(k, "SCALES_SUMS", p->weights.scales_sums);
+    /* A multiply-add of pairs would flush a subnormal bias. */
+    kernel_int(k, "ADDS_BIAS_LAST",
+               p->weights.scales_sums || t->tiling->fold > 1 || is_paired(&p->weights));
+    kernel_text(k, "INPUT", c_type(input_type(p)));
     kernel_int(k, "ADDS_WHOLE_ROWS", adds_whole_rows(k->plan, p, t->sums.height, sums_per_row(t)));
     kernel_callback(k, "add_row", call_add_row, t);
     kernel_callback(k, "open_taps", call_open_taps, t);

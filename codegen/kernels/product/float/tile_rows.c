@@ -60,7 +60,7 @@ static void declare_row_pointer(const Tile *t, int i)
         text_line(&k->body, "const float *a%d = %s ? &%s[%s] : %s;", i, is_inside.data, p->x, start,
                   pads_with_null(p) ? "0" : "padding");
     else
-        text_line(&k->body, "const float *a%d = &%s[%s];", i, p->x, start);
+        text_line(&k->body, "const %s *a%d = &%s[%s];", c_type(input_type(p)), i, p->x, start);
 }
 
 void open_taps(Tile *t)

@@ -11,6 +11,7 @@ enum {
     LEAST_BLOCK_ROWS = 48,
     /* Of a typical application core: */
     FMA_LATENCY = 4,
+    PAIRS_LATENCY = 6,
     ISSUE_WIDTH = 2,        /* multiply-adds, and also loads, that start each cycle */
     CACHE_WAY_BYTES = 4096, /* addresses this far apart compete for room in the first cache */
     SPARE_WAYS = 6,
@@ -73,7 +74,9 @@ static double step_cycles(const KernelPlan *plan, const Product *p, const Tiling
 
     /* Loads are not quite free even where they keep up, least of all those from further away. The
      * factors are fitted to timings. */
-    double cycles = fmax(fmax(arithmetic, loads) / ISSUE_WIDTH, FMA_LATENCY) + 0.16 * loads;
+    double cycles =
+        fmax(fmax(arithmetic, loads) / ISSUE_WIDTH, is_paired(w) ? PAIRS_LATENCY : FMA_LATENCY) +
+        0.16 * loads;
     if (matrix_bytes(p) > plan->isa->l1_bytes)
         cycles += 0.02 * vectors * plan->isa->lanes * w->decoder->bits / 32;
     return cycles + 0.1 * fmax(pointers - 8, 0) + (rows_evict_each_other(p, height) ? height : 0);
