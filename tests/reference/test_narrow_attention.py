@@ -58,9 +58,15 @@ def assert_rounded_alike(got, want, message):
     np.testing.assert_array_less(np.mean(got != want), 0.05, message)
 
 
+def with_biases(n, queries, keys, size):
+    """Exporters put a projection's bias first in its Add."""
+    q, k, v = (n.Add(n.weights(size), n.input(2, rows, size)) for rows in (queries, keys, keys))
+    return n.MatMul(n.Softmax(n.MatMul(q, n.Transpose(k, perm=[0, 2, 1]))), v)
+
+
 class NarrowAttention(unittest.TestCase):
     def test_every_form_is_fused_and_rounds_as_the_model_says(self):
-        cases = product(FORMS, TYPES, [(21, 19, 10), (1, 23, 33)])
+        cases = product([*FORMS, with_biases], TYPES, [(21, 19, 10), (1, 23, 33)])
         for (form, dtype, sizes), target in zip(cases, cycle(TARGETS)):
             with self.subTest(form.__name__, dtype=dtype.__name__, sizes=sizes, target=target):
                 n, reference = narrow_and_spelled_out(form, dtype, *sizes)

@@ -12,6 +12,8 @@ const Expr *as_epilogue(const Node *map_node, int result_operand, Values *operan
 
 /* Maps of bf16 and fp16 (narrow_maps.c) */
 
+/* Whether its last step casts such a type to float32. */
+bool widens_half(const Node *map_node);
 /* Whether it only casts its one operand through such a type, perhaps around a test for NaNs. */
 bool only_rounds(const Node *map_node);
 /* The same map, but that it chooses between floats after widening them, as vector code can. The

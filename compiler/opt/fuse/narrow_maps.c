@@ -7,6 +7,14 @@ static bool is_half(ElemType type)
     return type == TYPE_BFLOAT16 || type == TYPE_FLOAT16;
 }
 
+bool widens_half(const Node *map_node)
+{
+    const Step *last = last_step(map_node->expr);
+
+    return last->op == S_CAST && last->type == TYPE_FLOAT32 &&
+           is_half(map_node->expr->items[last->args[0]].type);
+}
+
 bool only_rounds(const Node *map_node)
 {
     bool rounds = false;
