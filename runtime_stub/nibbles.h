@@ -3,6 +3,8 @@
 #define RUNTIME_STUB_NIBBLES_H
 
 #include "runtime_stub/quantize.h"
+#include "runtime_stub/vector/convert.h"
+#include "runtime_stub/vector/rows.h"
 
 /* Unpacks weights into the high halves of bytes.
  *
@@ -61,6 +63,29 @@ static inline float ox_quantize_block(uint32_t *pairs, int32_t *sum, const float
         total += a + b;
     }
     *sum = total;
+    return largest / 127;
+}
+
+/* The same into plain bytes, a vector at a time. */
+OX_INLINE float ox_round_block(int8_t *bytes, int32_t *sum, const float *x, int count, int size)
+{
+    ox_vf most = ox_vf_set(0), total = most;
+
+    for (int i = 0; i < count; i += OX_VF_LANES)
+        most = ox_vf_max(
+            most, ox_vf_abs(ox_vf_load_filled(x + i, ox_min_i32(count - i, OX_VF_LANES), 0)));
+
+    const float largest = ox_vf_max_lane(most);
+    const ox_vf factor = ox_vf_set(largest > 0 ? 127 / largest : 0);
+    if (count < size)
+        memset(bytes, 0, (size_t)size);
+    for (int i = 0; i < count; i += OX_VF_LANES) {
+        ox_vf part = ox_vf_load_filled(x + i, ox_min_i32(count - i, OX_VF_LANES), 0);
+        ox_vi steps = ox_vf_quantize(ox_vf_mul(part, factor), ox_vi_set(0), -127, 127);
+        ox_vi_store_8(bytes + i, steps);
+        total = ox_vf_add(total, ox_vf_of_vi(steps));
+    }
+    *sum = (int32_t)ox_vf_sum(total);
     return largest / 127;
 }
 

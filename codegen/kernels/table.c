@@ -14,7 +14,8 @@
     X(scalar_pool)            \
     X(float_matmul)           \
     X(sparse)                 \
-    X(nibble_block)           \
+    X(scalar_block)           \
+    X(vector_block)           \
     X(sliding)                \
     X(float_conv)             \
     X(winograd)               \

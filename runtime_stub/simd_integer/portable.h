@@ -157,6 +157,19 @@ OX_INLINE ox_vi ox_vi_dot_words(ox_vi sum, const int16_t *x, const int8_t *weigh
     return sum;
 }
 
+/* Each lane gains the product of eight inputs with its own eight unsigned 4-bit weights: those in
+ * the low halves of its bytes, and then those in the high halves. A `part` starts at zero, takes up
+ * to four of these, and has a form of the instruction set's own until ox_vi_end_nibbles. */
+OX_INLINE ox_vi ox_vi_dot_nibbles(ox_vi part, const int8_t *x, ox_vi codes)
+{
+    for (int i = 0; i < OX_VF_LANES; i++)
+        for (int k = 0; k < 8; k++)
+            part.lanes[i] += x[k] * (int)((uint32_t)codes.lanes[i] >> (k % 4 * 8 + k / 4 * 4) & 15);
+    return part;
+}
+
+#define ox_vi_end_nibbles(part) (part)
+
 OX_INLINE ox_sums ox_sums_load(const int32_t *p)
 {
     OX_RETURN_SUMS(p[i]);

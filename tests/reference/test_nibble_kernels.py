@@ -3,6 +3,7 @@
 import json
 import tempfile
 import unittest
+from itertools import cycle
 
 import ml_dtypes
 import numpy as np
@@ -10,7 +11,7 @@ import onnx
 from harness import assert_close, make_model, onnxc, run_onnxc, run_ort, saved_case
 from integer_builds import GOALS, SIMD_BUILDS, SIMD_TARGETS, fault_on_core, fault_on_host
 from integer_layers import nibble_layer, side_by_side
-from outside_tools import core_fault
+from outside_tools import core_fault, host_fault
 from quantized_networks import Network
 
 TARGETS = ["generic", "simd128", "cortex-m0", "cortex-m4", "cortex-m55", "rv32imc", *SIMD_TARGETS]
@@ -20,6 +21,16 @@ BUILDS = [
     ("cortex-m4", "gcc", "-O2", "speed"),
     ("cortex-m55", "clang-19", "-O2", "ram"),
     ("rv32imc", "gcc", "-O2", "speed"),
+]
+
+
+# Rows, depth, filters, block, and whether each block has a zero point.
+BLOCK_FORMS = [
+    (3, 70, 37, 16, True),
+    (2, 300, 33, 128, True),
+    (1, 96, 40, 32, False),
+    (5, 64, 128, 32, False),
+    (2, 128, 3, 64, False),
 ]
 
 
@@ -68,11 +79,32 @@ def block_layer(rows, depth, filters, block, has_zeros, level=4):
 
 class Blocks(unittest.TestCase):
     def test_inputs_are_rounded_a_block_at_a_time(self):
-        for form in (1, 96, 40, 32, False), (3, 70, 37, 16, True), (2, 300, 33, 128, True):
+        for form in BLOCK_FORMS:
             model, feeds, want = block_layer(*form)
-            with self.subTest(form):
-                assert_close(run_onnxc(model, feeds, ["--target", "rv32imc"])[0], want, atol=1e-4)
-                assert_close(run_ort(model, feeds)[0], want, atol=0.01 * want.max())
+            assert_close(run_ort(model, feeds)[0], want, atol=0.01 * want.max())
+            for target in ["rv32imc", *SIMD_TARGETS]:
+                with self.subTest(form, target=target):
+                    assert_close(run_onnxc(model, feeds, ["--target", target])[0], want, atol=1e-4)
+
+    def test_vector_instructions(self):
+        for build, form in zip(SIMD_BUILDS, cycle(BLOCK_FORMS), strict=False):
+            model, feeds, want = block_layer(*form)
+            with self.subTest(build), saved_case(model, [(feeds, [want])], atol=1e-4) as case:
+                self.assertFalse(host_fault(case, *build))
+
+    def test_rows_left_to_run_time(self):
+        for rows in 1, 4, 5:
+            model, feeds, want = block_layer(rows, 70, 37, 32, True)
+            model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "rows"
+            options = ["--target", "x86-avx2", "--dim", "rows=1..6"]
+            assert_close(run_onnxc(model, feeds, options)[0], want, atol=1e-4)
+
+    def test_a_nan_spoils_its_row_alone(self):
+        model, feeds, _ = block_layer(3, 70, 37, 32, True)
+        feeds["x"][2, 40] = np.nan
+        for target in "rv32imc", "x86-avx2":
+            (got,) = run_onnxc(model, feeds, ["--target", target])
+            self.assertEqual(np.isnan(got).sum(1).tolist(), [0, 0, 37])
 
     def test_on_an_emulated_core(self):
         model, feeds, want = block_layer(3, 70, 37, 32, True)

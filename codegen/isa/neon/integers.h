@@ -72,6 +72,22 @@ OX_INLINE ox_vi ox_vi_dot_words(ox_vi sum, const int16_t *x, const int8_t *weigh
     return vmlal_n_s16(sum, vshrn_n_s32((ox_vi)pairs, 16), x[1]);
 }
 
+OX_INLINE ox_vi ox_vi_dot_nibbles(ox_vi part, const int8_t *x, ox_vi codes)
+{
+    const int32x2_t words = (int32x2_t)vld1_s8(x);
+    int8x16_t a = (int8x16_t)vdupq_lane_s32(words, 0), b = (int8x16_t)vdupq_lane_s32(words, 1);
+    int8x16_t low = (int8x16_t)codes & 15, high = (int8x16_t)((uint8x16_t)codes >> 4);
+#if defined(__ARM_FEATURE_DOTPROD)
+    return vdotq_s32(vdotq_s32(part, a, low), b, high);
+#else
+    ox_vs first =
+        vmlal_s8(vmull_s8(vget_low_s8(a), vget_low_s8(low)), vget_low_s8(b), vget_low_s8(high));
+    return vpadalq_s16(part, vpaddq_s16(first, vmlal_high_s8(vmull_high_s8(a, low), b, high)));
+#endif
+}
+
+#define ox_vi_end_nibbles(part) (part)
+
 OX_INLINE ox_sums ox_sums_load(const int32_t *p)
 {
     ox_sums sums = {vld1q_s32(p), vld1q_s32(p + 4)};

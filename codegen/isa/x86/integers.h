@@ -1,6 +1,6 @@
 /* Integer vectors of AVX2 and AVX-512. OX_MM names an intrinsic at the full width.
  *
- * An ox_sums has the even channels first. Nothing here uses vpmaddubsw, which saturates. */
+ * An ox_sums has the even channels first. */
 #ifndef RUNTIME_STUB_SIMD_INTEGER_X86_H
 #define RUNTIME_STUB_SIMD_INTEGER_X86_H
 
@@ -83,6 +83,18 @@ OX_INLINE ox_vs ox_spread_32(const void *p)
     memcpy(&word, p, sizeof word);
     return OX_MM(set1_epi32)(word);
 }
+
+/* A part is 16-bit lanes, which sixteen products can't overflow. */
+OX_INLINE ox_vi ox_vi_dot_nibbles(ox_vi part, const int8_t *x, ox_vi codes)
+{
+    ox_vs low = (ox_vs)(codes & 0x0f0f0f0f), high = (ox_vs)(codes >> 4 & 0x0f0f0f0f);
+    ox_vs sum = OX_MM(add_epi16)((ox_vs)part, OX_MM(maddubs_epi16)(low, ox_spread_32(x)));
+    sum = OX_MM(add_epi16)(sum, OX_MM(maddubs_epi16)(high, ox_spread_32(x + 4)));
+    __asm__("" : "+v"(sum));
+    return (ox_vi)sum;
+}
+
+#define ox_vi_end_nibbles(part) ((ox_vi)OX_MM(madd_epi16)((ox_vs)(part), ox_vs_set(1)))
 
 OX_INLINE ox_vi ox_vi_dot_words(ox_vi sum, const int16_t *x, const int8_t *weights)
 {
