@@ -52,6 +52,7 @@ typedef struct {
     int accumulators;     /* vectors of sums in a convolution's tile; 0 without ox_vi_dot_bytes */
     int panel_vectors;    /* how many of them lie side by side, given enough pixels */
     int depthwise_pixels; /* that share each load of the weights */
+    bool scales_doubled;  /* it has ox_vs_scale */
     int64_t band_bytes;   /* of scratch, unless a layer needs more */
 } SimdTraits;
 

@@ -100,6 +100,22 @@ OX_INLINE ox_vs ox_vs_add(ox_vs a, ox_vs b)
     OX_RETURN_BLOCK(ox_confine(a.lanes[i] + b.lanes[i], -32768, 32767));
 }
 
+/* Saturates. */
+OX_INLINE ox_vs ox_vs_sub(ox_vs a, ox_vs b)
+{
+    OX_RETURN_BLOCK(ox_confine(a.lanes[i] - b.lanes[i], -32768, 32767));
+}
+
+OX_INLINE ox_vs ox_vs_times_4(ox_vs x)
+{
+    OX_RETURN_BLOCK(4 * x.lanes[i]);
+}
+
+OX_INLINE ox_vs ox_vs_spread_pair(const int16_t *p)
+{
+    OX_RETURN_BLOCK(p[i % 2]);
+}
+
 OX_INLINE ox_vs ox_vs_min(ox_vs a, ox_vs b)
 {
     OX_RETURN_BLOCK(a.lanes[i] < b.lanes[i] ? a.lanes[i] : b.lanes[i]);
@@ -141,6 +157,14 @@ OX_INLINE ox_vi ox_vi_multiply_high(ox_vi a, ox_vi b)
     OX_RETURN_INTEGERS((int32_t)(((int64_t)a.lanes[i] * b.lanes[i] + 0x80000000) >> 32));
 }
 
+/* Each lane gains the product of its own pair with its own two `weights`. */
+OX_INLINE ox_vi ox_vi_dot_pairs(ox_vi sum, ox_vs pairs, const int16_t *weights)
+{
+    for (int i = 0; i < OX_BLOCK; i++)
+        sum.lanes[i / 2] = ox_multiply_add(sum.lanes[i / 2], pairs.lanes[i], weights[i]);
+    return sum;
+}
+
 /* Each lane gains the product of four inputs with its own four `weights`. */
 OX_INLINE ox_vi ox_vi_dot_bytes(ox_vi sum, const ox_dot_input *x, const int8_t *weights)
 {
@@ -154,6 +178,72 @@ OX_INLINE ox_vi ox_vi_dot_words(ox_vi sum, const int16_t *x, const int8_t *weigh
 {
     for (int i = 0; i < 2 * OX_VF_LANES; i++)
         sum.lanes[i / 2] = ox_multiply_add(sum.lanes[i / 2], x[i % 2], weights[i]);
+    return sum;
+}
+
+/* sum * doubled / 2^33, to the nearest with ties going up, for results that fit in 15 bits; others
+ * saturate there. It may read one multiplier too many. */
+OX_INLINE ox_vs ox_vs_scale(ox_vi low, ox_vi high, const int32_t *doubled)
+{
+    ox_sums both = {low, high};
+    OX_RETURN_BLOCK(
+        (ox_confine((int32_t)((int64_t)*ox_sums_lane(&both, i) * doubled[i] >> 32), -32768, 32767) +
+         1) >>
+        1);
+}
+
+/* Zipped vectors take turns to hold four channels of a block. This is the lane, among those of
+ * both, that holds channel i. */
+OX_INLINE int ox_zipped_lane(int i)
+{
+    return i / 4 % 2 * OX_VF_LANES + i / 8 * 4 + i % 4;
+}
+
+/* Saturates. */
+OX_INLINE ox_vs ox_vs_unzip(ox_vi low, ox_vi high)
+{
+    const ox_vs zipped = ox_vs_join(low, high);
+    OX_RETURN_BLOCK(zipped.lanes[ox_zipped_lane(i)]);
+}
+
+OX_INLINE ox_vs ox_vs_scale_zipped(ox_vi low, ox_vi high, const int32_t *doubled)
+{
+    const ox_vs zipped = ox_vs_scale(low, high, doubled);
+    OX_RETURN_BLOCK(zipped.lanes[ox_zipped_lane(i)]);
+}
+
+/* Each zipped lane gains its channel of two blocks, times its own two `weights`. */
+OX_INLINE void ox_add_pair(ox_vi *low, ox_vi *high, ox_vs a, ox_vs b, const int16_t *weights)
+{
+    for (int i = 0; i < OX_BLOCK; i++) {
+        const int lane = ox_zipped_lane(i);
+        int32_t *sum = &(lane < OX_VF_LANES ? low : high)->lanes[lane % OX_VF_LANES];
+        *sum = ox_multiply_add(ox_multiply_add(*sum, a.lanes[i], weights[2 * lane]), b.lanes[i],
+                               weights[2 * lane + 1]);
+    }
+}
+
+/* Each byte of the result is the one of x[0] to x[15] that its pick names, or 0 for a pick of -1.
+ */
+OX_INLINE ox_vi ox_vi_pick(const uint8_t *x, const int8_t *picks)
+{
+    uint8_t bytes[4 * OX_VF_LANES];
+    ox_vi result;
+    for (int i = 0; i < 4 * OX_VF_LANES; i++)
+        bytes[i] = picks[i] < 0 ? 0 : x[picks[i]];
+    memcpy(result.lanes, bytes, sizeof bytes);
+    return result;
+}
+
+/* Each lane gains the product of its own four `bytes` and four `weights`. Each half of that
+ * saturates to 16 bits. */
+OX_INLINE ox_vi ox_vi_dot_matched(ox_vi sum, ox_vi bytes, const int8_t *weights)
+{
+    const uint8_t *x = (const uint8_t *)bytes.lanes;
+    for (int i = 0; i < 4 * OX_VF_LANES; i += 2)
+        sum.lanes[i / 4] = ox_multiply_add(
+            sum.lanes[i / 4],
+            ox_confine(x[i] * weights[i] + x[i + 1] * weights[i + 1], -32768, 32767), 1);
     return sum;
 }
 

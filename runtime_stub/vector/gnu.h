@@ -89,7 +89,7 @@ OX_INLINE ox_vf ox_vf_max(ox_vf a, ox_vf b)
 
 #define ox_vi_add(a, b) ((ox_vi)((ox_vu)(a) + (ox_vu)(b)))
 
-#define ox_vi_sub(a, b) ((a) - (b))
+#define ox_vi_sub(a, b) ((ox_vi)((ox_vu)(a) - (ox_vu)(b)))
 
 #define ox_vi_and(a, b) ((a) & (b))
 

@@ -310,10 +310,10 @@ OX_INLINE ox_vi ox_vi_add(ox_vi a, ox_vi b)
     OX_RETURN_INTEGERS((int32_t)((uint32_t)OX_LANE(a, i) + (uint32_t)OX_LANE(b, i)));
 }
 
-/* Must not overflow. */
+/* Wraps. */
 OX_INLINE ox_vi ox_vi_sub(ox_vi a, ox_vi b)
 {
-    OX_RETURN_INTEGERS(OX_LANE(a, i) - OX_LANE(b, i));
+    OX_RETURN_INTEGERS((int32_t)((uint32_t)OX_LANE(a, i) - (uint32_t)OX_LANE(b, i)));
 }
 
 OX_INLINE ox_vi ox_vi_and(ox_vi a, ox_vi b)

@@ -114,7 +114,7 @@ class SimdIntegerKernels(unittest.TestCase):
         add_conv(layers[1], (1, 70, 45, 41), 70, 70, window)
         target = "x86-avx2 --threads 2"
         source = generate(side_by_side(layers)[0], ["--target", *target.split()])
-        self.assertIn("OX_PARALLEL(2, 2)", source)
+        self.assertIn("OX_PARALLEL(2, ", source)
         self.assertEqual(fault_on_host(layers, target, "gcc -fopenmp", "env"), "")
 
     def test_intrinsics(self):

@@ -1,5 +1,6 @@
 /* x86-64 with AVX2, FMA and F16C. */
 #include "isa/targets.h"
+#include "isa/x86/kernels.h"
 
 static bool runs_here(void)
 {
@@ -23,6 +24,7 @@ static const Feature features[] = {
 
 const Isa avx2_isa = {
     .folder = "avx2",
+    .kernels = x86_kernels,
     .alignment = 32,
     .lanes = 8,
     .registers = 16,
@@ -31,8 +33,8 @@ const Isa avx2_isa = {
     .runs_out_of_order = true,
     .floats = {.spare_registers = 1, .most_rows = 12, .unroll = 4, .loads_cycles = true},
     .scalars = &application_scalars,
-    .simd = {TYPE_INT16, TYPE_INT16, .accumulators = 12, .panel_vectors = 2, .depthwise_pixels = 4,
-             .band_bytes = 20 << 10},
+    .simd = {TYPE_INT16, TYPE_INT16, .accumulators = 12, .panel_vectors = 2, .depthwise_pixels = 6,
+             .scales_doubled = true, .band_bytes = 20 << 10},
     .host_flags = "-mavx2 -mfma -mf16c",
     .runs_here = runs_here,
     .features = features,

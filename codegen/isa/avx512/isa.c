@@ -1,5 +1,6 @@
 /* x86-64 with AVX-512. */
 #include "isa/targets.h"
+#include "isa/x86/kernels.h"
 
 static bool runs_here(void)
 {
@@ -41,6 +42,7 @@ static const Feature features[] = {
 
 const Isa avx512_isa = {
     .folder = "avx512",
+    .kernels = x86_kernels,
     .alignment = 64,
     .lanes = 16,
     .registers = 32,
@@ -50,7 +52,7 @@ const Isa avx512_isa = {
     .floats = {.spare_registers = 1, .most_rows = 14, .unroll = 2, .loads_cycles = true},
     .scalars = &application_scalars,
     .simd = {TYPE_INT16, TYPE_INT16, .accumulators = 20, .panel_vectors = 4, .depthwise_pixels = 6,
-             .band_bytes = 20 << 10},
+             .scales_doubled = true, .band_bytes = 20 << 10},
     .host_flags = "-march=skylake-avx512",
     .runs_here = runs_here,
     .features = features,

@@ -6,6 +6,8 @@
 
 #include "runtime_stub/simd_integer/gnu.h"
 
+typedef int8_t __attribute__((vector_size(4 * OX_VF_LANES), aligned(1), may_alias)) ox_unaligned;
+
 #define ox_vs_set(x) OX_MM(set1_epi16)((int16_t)(x))
 
 #define ox_vs_load_i8(p, count) OX_MM(cvtepi8_epi16)(ox_load_block(p, count))
@@ -13,6 +15,12 @@
 #define ox_vs_load_u8(p, count) OX_MM(cvtepu8_epi16)(ox_load_block(p, count))
 
 #define ox_vs_add OX_MM(adds_epi16)
+
+#define ox_vs_sub OX_MM(subs_epi16)
+
+#define ox_vs_times_4(x) OX_MM(slli_epi16)(x, 2)
+
+#define ox_vs_spread_pair ox_spread_32
 
 #define ox_vs_min OX_MM(min_epi16)
 
@@ -82,6 +90,66 @@ OX_INLINE ox_vs ox_spread_32(const void *p)
     int32_t word;
     memcpy(&word, p, sizeof word);
     return OX_MM(set1_epi32)(word);
+}
+
+#define ox_vs_unzip(low, high) OX_MM(packs_epi32)((ox_vs)(low), (ox_vs)(high))
+
+/* The high halves of the products, with the middle two of every four swapped. */
+OX_INLINE ox_vs ox_swapped_products(ox_vi sums, const int32_t *multipliers)
+{
+    ox_vs even = OX_MM(mul_epi32)((ox_vs)sums, (ox_vs)ox_vi_load_i32(multipliers));
+    ox_vs odd = OX_MM(mul_epi32)(OX_MM(srli_epi64)((ox_vs)sums, 32),
+                                 (ox_vs)ox_vi_load_i32(multipliers + 1));
+    return (ox_vs)OX_MM(shuffle_ps)((ox_vf)even, (ox_vf)odd, 0xdd);
+}
+
+OX_INLINE ox_vs ox_vs_scale_zipped(ox_vi low, ox_vi high, const int32_t *doubled)
+{
+    static const uint8_t order[16] = {0, 1, 4, 5, 2, 3, 6, 7, 8, 9, 12, 13, 10, 11, 14, 15};
+    ox_vs halves = ox_vs_unzip(ox_swapped_products(low, doubled),
+                               ox_swapped_products(high, doubled + OX_VF_LANES));
+    return OX_MM(mulhrs_epi16)(OX_MM(shuffle_epi8)(halves, ox_spread_128(order)),
+                               ox_vs_set(0x4000));
+}
+
+#define ox_vs_scale(low, high, doubled) ox_unzip_64(ox_vs_scale_zipped(low, high, doubled))
+
+/* Compilers would keep the weights in registers, and spill the sums. */
+OX_INLINE ox_vi ox_vi_dot_pairs(ox_vi sum, ox_vs pairs, const int16_t *weights)
+{
+#if defined(__AVXVNNI__) || defined(__AVX512F__)
+    return ox_vi_dot_16(sum, pairs, ox_vs_load(weights));
+#else
+    ox_vs products;
+    __asm__ volatile("vpmaddwd {%3, %2, %1|%1, %2, %3}\n\t"
+                     "vpaddd {%1, %0, %0|%0, %0, %1}"
+                     : "+v"(sum), "=&v"(products)
+                     : "v"(pairs), "m"(*(const ox_unaligned *)(const void *)weights));
+    return sum;
+#endif
+}
+
+OX_INLINE void ox_add_pair(ox_vi *low, ox_vi *high, ox_vs a, ox_vs b, const int16_t *weights)
+{
+    *low = ox_vi_dot_pairs(*low, OX_MM(unpacklo_epi16)(a, b), weights);
+    *high = ox_vi_dot_pairs(*high, OX_MM(unpackhi_epi16)(a, b), weights + OX_BLOCK);
+}
+
+#define ox_vi_pick(x, picks)                      \
+    ((ox_vi)OX_MM(shuffle_epi8)(ox_spread_128(x), \
+                                ox_vs_load((const int16_t *)(const void *)(picks))))
+
+/* Compilers would keep the weights in registers, and spill the sums. */
+OX_INLINE ox_vi ox_vi_dot_matched(ox_vi sum, ox_vi bytes, const int8_t *weights)
+{
+    ox_vs products;
+    __asm__ volatile("vpmaddubsw {%3, %2, %1|%1, %2, %3}\n\t"
+                     "vpmaddwd {%4, %1, %1|%1, %1, %4}\n\t"
+                     "vpaddd {%1, %0, %0|%0, %0, %1}"
+                     : "+v"(sum), "=&v"(products)
+                     : "v"(bytes), "m"(*(const ox_unaligned *)(const void *)weights),
+                       "v"(ox_vs_set(1)));
+    return sum;
 }
 
 /* A part is 16-bit lanes, which sixteen products can't overflow. */

@@ -1,5 +1,7 @@
 #include "kernel/vector/bands.h"
 
+enum { MOST_INTERLEAVED = 4 }; /* planes, which compilers then interleave in vectors */
+
 static bool is_pointwise(const SweepAxis *axis)
 {
     return axis->size == 1 && !axis->is_padded;
@@ -47,6 +49,11 @@ static Sweep simplified(Sweep s)
     return s;
 }
 
+static Dim staged_row(const Bands *b)
+{
+    return dim(max64(dim_high(axis_span(&b->sweep.columns)), 1) * b->channels);
+}
+
 bool describe_bands(KernelPlan *p, Bands *b, ElemType type)
 {
     const IntegerLayer *layer = &b->layer;
@@ -62,8 +69,16 @@ bool describe_bands(KernelPlan *p, Bands *b, ElemType type)
     b->is_staged = true;
     b->rows = 1;
     b->column_step = dim(b->channels);
-    b->row_step = dim(max64(dim_high(axis_span(&b->sweep.columns)), 1) * b->channels);
+    b->row_step = staged_row(b);
     return true;
+}
+
+void set_band_axes(Bands *b, SweepAxis rows, SweepAxis columns)
+{
+    b->sweep.rows = rows;
+    b->sweep.columns = columns;
+    b->row_step = staged_row(b);
+    b->has_own_axes = true;
 }
 
 static bool has_channels_together(const Bands *b)
@@ -108,13 +123,20 @@ static bool has_even_bands(const Bands *b)
     return dim_is(dim_mod(b->sweep.rows.outputs, dim(b->rows)), 0);
 }
 
-void plan_bands(KernelPlan *p, Bands *b, int64_t least, int64_t tile)
+void plan_staging(KernelPlan *p, Bands *b, int64_t least, int64_t tile)
 {
     b->rows = band_rows(p, b, least, tile);
 
     int64_t staged_rows = (b->rows - 1) * b->sweep.rows.stride + window_rows(b);
+    int64_t spare =
+        block_size(p->isa) + (is_one_line(b) ? b->spare_pixels * pixel_step(b).constant : 0);
     if (b->is_staged)
-        plan_scratch(p, b->type, staged_rows * b->row_step.constant + block_size(p->isa), "band");
+        plan_scratch(p, b->type, staged_rows * b->row_step.constant + spare, "band");
+}
+
+void plan_bands(KernelPlan *p, Bands *b, int64_t least, int64_t tile)
+{
+    plan_staging(p, b, least, tile);
     /* A group writes its channels while the other groups have yet to read theirs. */
     if (b->is_staged && (dim_is(b->sweep.batch, 1) || has_even_bands(b)))
         overwrite_behind_bands(p, &b->sweep, b->rows, b->groups == 1);
@@ -234,7 +256,9 @@ static void set_staging_variables(Kernel *k, const Bands *b)
     kernel_int(k, "HAS_RIGHT", !dim_is(right, 0));
     kernel_int(k, "REPEATS", b->repeats);
     kernel_text(k, "FILL", b->type == TYPE_INT16 ? "ox_fill_words" : "ox_fill_bytes");
-    kernel_int(k, "IS_PLANAR", dim_is(columns->step, 1));
+    kernel_int(k, "IS_PLANAR",
+               dim_is(columns->step, 1) &&
+                   !(is_application_core(k->isa) && b->channels <= MOST_INTERLEAVED));
     kernel_int(k, "HAS_CHANNELS_TOGETHER", has_channels_together(b));
     kernel_int(k, "HAS_PIXELS_TOGETHER", has_pixels_together);
     kernel_int(k, "HAS_ROWS_TOGETHER",
@@ -249,6 +273,7 @@ void write_bands(Kernel *k, const Bands *b, const char *path)
     kernel_size(k, "BATCH", b->sweep.batch);
     kernel_int(k, "BAND_ROWS", b->rows);
     kernel_int(k, "GROUPS", b->groups);
+    kernel_int(k, "HAS_OWN_AXES", b->has_own_axes);
     kernel_int(k, "IS_STAGED", b->is_staged);
     kernel_int(k, "IS_EVEN", has_even_bands(b));
     kernel_text(k, "rows", has_even_bands(b) ? size_code(k, dim(b->rows)) : "rows");

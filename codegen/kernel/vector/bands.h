@@ -17,6 +17,10 @@ typedef struct {
     int64_t repeats;  /* how many of them each input channel fills */
     bool is_staged;   /* else windows are read where they lie, and an image is one band */
 
+    bool has_own_axes;
+    int64_t spare_pixels;     /* past the end of a band of one line, whose windows may be read */
+    bool doubles_multipliers; /* for ox_vs_scale */
+
     int64_t rows;              /* of output, in a whole band */
     Dim row_step, column_step; /* between the pixels that windows read */
 } Bands;
@@ -26,8 +30,12 @@ typedef struct {
 bool describe_bands(KernelPlan *p, Bands *b, ElemType type);
 /* Drops the staging, if no window needs it. */
 void read_in_place(Bands *b);
-/* Lengthens the bands to fill the scratch, with at least `least` pixels, in whole `tile`s. Declares
- * the scratch, and lets the output overwrite the input. */
+/* For a kernel whose windows each give several outputs. It finds its own way in `y`. */
+void set_band_axes(Bands *b, SweepAxis rows, SweepAxis columns);
+/* Lengthens the bands to fill the scratch, with at least `least` pixels, in whole `tile`s, and
+ * declares it. */
+void plan_staging(KernelPlan *p, Bands *b, int64_t least, int64_t tile);
+/* Also lets the output overwrite the input. */
 void plan_bands(KernelPlan *p, Bands *b, int64_t least, int64_t tile);
 
 /* What converting an input to the bands' type adds to it. */

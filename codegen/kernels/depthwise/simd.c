@@ -1,8 +1,6 @@
-/* Depthwise convolutions: a block of channels in each vector, for a few neighbouring pixels. */
+#include "kernels/depthwise/simd.h"
 
-#include "kernel/vector/filters.h"
-
-enum { MOST_UNROLLED_COLUMNS = 7 };
+enum { MOST_UNROLLED_COLUMNS = 7, ROWS_PER_SHARED_ROW = 4 };
 
 /* How many neighbouring pixels can pass for one, to fill a block. */
 static int64_t pixels_per_block(const Kernel *k, const Bands *b)
@@ -52,38 +50,66 @@ static int64_t tile_pixels(const KernelPlan *p)
     return p->goal == GOAL_FLASH ? 1 : p->isa->simd.depthwise_pixels;
 }
 
-static bool plan_depthwise(KernelPlan *p)
+bool describe_depthwise(KernelPlan *p, Bands *b, ElemType type)
 {
-    Bands *b = PLAN_CHOICES(p, Bands);
-
-    if (!is_depthwise(p->node) || !describe_bands(p, b, p->isa->simd.depthwise_type) ||
-        !b->layer.rounding)
-        return false;
-    plan_packed(p, weight_type(p->isa, b), b->channels * b->layer.taps, pack_blocks, "weights",
-                format(p->arena, "[block][tap][%" PRId64 " channels], less their zero points",
-                       block_size(p->isa)));
-    plan_filter_constants(p, b);
-    plan_bands(p, b, 1, dim_is(b->sweep.columns.outputs, 1) ? tile_pixels(p) : 1);
-    return plan_gain(p, 4.0 * p->isa->lanes, 500);
+    return is_depthwise(p->node) && describe_bands(p, b, type) && b->layer.rounding;
 }
 
-static void write_depthwise(Kernel *k)
+/* The rows that two bands share are staged twice. */
+static int64_t least_rows(const KernelPlan *p, const Bands *b)
+{
+    const SweepAxis *rows = &b->sweep.rows;
+    int64_t shared = (rows->size - 1) * rows->dilation + 1 - rows->stride;
+
+    return is_application_core(p->isa) ? ROWS_PER_SHARED_ROW * shared : 0;
+}
+
+void plan_depthwise_lines(KernelPlan *p, Bands *b)
+{
+    plan_filter_constants(p, b);
+    plan_bands(p, b, least_rows(p, b) * dim_high(b->sweep.columns.outputs),
+               dim_is(b->sweep.columns.outputs, 1) ? tile_pixels(p) : 1);
+    plan_gain(p, 4.0 * p->isa->lanes, 500);
+}
+
+void write_depthwise_lines(Kernel *k, const char *path)
 {
     const Bands *b = k->plan->choices;
     int64_t tile = tile_pixels(k->plan), joined = pixels_per_block(k, b);
     bool runs_down = dim_is(b->sweep.columns.outputs, 1);
 
     set_filter_variables(k, b);
-    name_c_variables(k, "tap result");
-    kernel_int(k, "HAS_WIDE_INPUTS", b->type == TYPE_INT16);
-    kernel_int(k, "HAS_WIDE_WEIGHTS", weight_type(k->isa, b) == TYPE_INT16);
-    kernel_int(k, "UNROLLED",
-               b->sweep.columns.size <= MOST_UNROLLED_COLUMNS ? b->sweep.columns.size : 1);
+    name_c_variables(k, "line tap result");
     kernel_int(k, "RUNS_DOWN", runs_down);
     kernel_int(k, "JOINED", joined);
     kernel_int(k, "WHOLE_TILE", tile);
     kernel_int(k, "LAST_TILE", last_tile(b, runs_down, joined, tile));
+    kernel_text(k, "block", path);
     write_bands(k, b, "kernels/depthwise/simd.c.in");
+}
+
+static bool plan_depthwise(KernelPlan *p)
+{
+    Bands *b = PLAN_CHOICES(p, Bands);
+
+    if (!describe_depthwise(p, b, p->isa->simd.depthwise_type))
+        return false;
+    plan_packed(p, weight_type(p->isa, b), b->channels * b->layer.taps, pack_blocks, "weights",
+                format(p->arena, "[block][tap][%" PRId64 " channels], less their zero points",
+                       block_size(p->isa)));
+    plan_depthwise_lines(p, b);
+    return true;
+}
+
+static void write_depthwise(Kernel *k)
+{
+    const Bands *b = k->plan->choices;
+
+    kernel_int(k, "HAS_WIDE_INPUTS", b->type == TYPE_INT16);
+    kernel_int(k, "HAS_WIDE_WEIGHTS", weight_type(k->isa, b) == TYPE_INT16);
+    kernel_int(k, "UNROLLED",
+               b->sweep.columns.size <= MOST_UNROLLED_COLUMNS ? b->sweep.columns.size : 1);
+    write_depthwise_lines(k, "kernels/depthwise/simd_block.c.in");
 }
 
 const KernelRow simd_depthwise_kernels[] = {
