@@ -1,14 +1,15 @@
-"""Races generated code against ONNX Runtime and the core's multiply-add peak, in one run.
+"""Races generated code against the faster of ONNX Runtime and OpenVINO, in one run.
 
-    host.py [--build 'OPTIONS: COMPILER']... CASE_DIR...
+    host.py --openvino PREFIX [--threads N] [--build 'OPTIONS: COMPILER']... CASE_DIR...
 
 Prints a Markdown table. The contenders take turns, so that all meet the same noise, and each
-keeps its best CPU time. A wrong answer ends the run. Use the Python that has ONNX Runtime.
+keeps its best time. A wrong answer of ours ends the run. Use the Python that has ONNX Runtime.
 """
 
 import argparse
 import ctypes
 import json
+import re
 import shlex
 import statistics
 import subprocess
@@ -23,9 +24,11 @@ from onnx import helper, numpy_helper
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "reference"))
 from harness import assert_close, onnxc
+from openvino_rival import OpenVino
 
 NATIVE = "--target native: gcc -O3 -march=native"
-TURN_SECONDS = 0.002
+TURN_SECONDS = 0.01
+SPIN_SECONDS = 0.1  # that idle threads may keep their cores
 ALIGNMENT = 64
 
 REPEATER = """#include "model.c"
@@ -93,9 +96,11 @@ class Case:
             assert_close(got, want, **self.tolerances)
 
 
-def generated_code(case, build, folder):
+def generated_code(case, build, threads, folder):
     """A function that runs the model a number of times."""
     options, compiler = build.split(":")
+    options += f" --threads {threads}"
+    compiler += " -fopenmp" * (threads > 1)
     done = onnxc(case.model, "-o", folder / "model.c", *shlex.split(options), *case.sizes)
     if done.returncode:
         sys.exit(done.stderr)
@@ -107,8 +112,8 @@ def generated_code(case, build, folder):
     return lambda repeats: library.repeat_model(ctypes.c_long(repeats), ports)
 
 
-def onnx_runtime(case, rivals):
-    rivals.load_model(bytes(case.model), ctypes.c_size_t(len(case.inputs)))
+def onnx_runtime(case, threads, rivals):
+    rivals.load_model(bytes(case.model), ctypes.c_size_t(len(case.inputs)), threads)
     for name, port in zip(case.names, case.ports, strict=True):
         code = helper.np_dtype_to_tensor_dtype(port.dtype)
         data = ctypes.c_void_p(port.ctypes.data), ctypes.c_size_t(port.nbytes)
@@ -116,32 +121,44 @@ def onnx_runtime(case, rivals):
     return lambda repeats: rivals.repeat_onnx_runtime(ctypes.c_long(repeats))
 
 
-def best_times(contenders, turns):
-    """Seconds for one repeat of each. A turn starts with one that warms the caches."""
+def best_times(contenders, turns, pause):
+    """Seconds for one repeat of each. Half of each turn warms the caches."""
     best = [float("inf")] * len(contenders)
     for _ in range(turns):
         for k, repeat in enumerate(contenders):
             repeats = max(int(TURN_SECONDS / best[k]), 1)
-            repeat(1)
-            start = time.process_time()
+            time.sleep(pause)
             repeat(repeats)
-            best[k] = min(best[k], (time.process_time() - start) / repeats)
+            start = time.perf_counter()
+            repeat(repeats)
+            best[k] = min(best[k], (time.perf_counter() - start) / repeats)
     return best
 
 
-def race(case, rivals, folder, args):
-    """Each build's seconds, ONNX Runtime's, and the peak's multiply-adds a second."""
-    ours = [generated_code(case, b, Path(tempfile.mkdtemp(dir=folder))) for b in args.build]
+def race(case, rivals, openvino, folder, args):
+    """Each build's seconds, the peers', and the peak's multiply-adds a second. A peer that refuses
+    the model has no time."""
+    ours = [
+        generated_code(case, build, args.threads, Path(tempfile.mkdtemp(dir=folder)))
+        for build in args.build
+    ]
     for repeat in ours:
         case.check(repeat)
 
     def multiply_adds(repeats):
         rivals.repeat_multiply_adds(ctypes.c_long(repeats))
 
-    *times, theirs, bare = best_times(
-        [*ours, onnx_runtime(case, rivals), multiply_adds], args.turns
-    )
-    return times, theirs, ctypes.c_long.in_dll(rivals, "macs_per_repeat").value / bare
+    peers = [onnx_runtime(case, args.threads, rivals), openvino.load(case, args.threads)]
+    contenders = [multiply_adds, *ours, *filter(None, peers)]
+    bare, *times = best_times(contenders, args.turns, SPIN_SECONDS * (args.threads > 1))
+    rate = args.threads * ctypes.c_long.in_dll(rivals, "macs_per_repeat").value / bare
+    return times[: len(ours)], times[len(ours) :], rate
+
+
+def processor():
+    facts = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    fields = ["model name", "cpu family", "model", "CPU implementer", "CPU part"]
+    return ", ".join(f"{name} {facts[name]}" for name in fields if name in facts)
 
 
 def print_row(*cells):
@@ -151,27 +168,33 @@ def print_row(*cells):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cases", nargs="+", type=Path, metavar="CASE_DIR")
+    parser.add_argument("--openvino", type=Path, required=True, help="where it is installed")
     parser.add_argument("--build", action="append", help=f"may be repeated (default: {NATIVE})")
+    parser.add_argument("--threads", type=int, default=1, help="for every contender")
     parser.add_argument("--turns", type=int, default=40)
     args = parser.parse_args()
     args.build = args.build or [NATIVE]
 
-    print_row("model", "ONNX Runtime, µs", *(f"`{b}`: speed, share of peak" for b in args.build))
-    print_row(*["---"] * (2 + len(args.build)))
+    titles = (f"`{build}`: µs, speed, share of peak" for build in args.build)
+    print_row("model", "ONNX Runtime, µs", "OpenVINO, µs", *titles)
+    print_row(*["---"] * (3 + len(args.build)))
     ratios, peak = [], 0
     with tempfile.TemporaryDirectory() as name:
         rivals = build_rivals(Path(name))
+        openvino = OpenVino(args.openvino, rivals)
         for folder in args.cases:
             case = Case(folder)
-            times, theirs, rate = race(case, rivals, name, args)
+            times, theirs, rate = race(case, rivals, openvino, name, args)
             peak = max(peak, rate)
-            ratios.append([theirs / ours for ours in times])
+            ratios.append([min(theirs) / ours for ours in times])
             least = case.macs() / rate
-            cells = (f"{theirs / ours:.2f}×, {least / ours:.0%}" for ours in times)
-            print_row(folder.name, f"{theirs * 1e6:,.0f}", *cells)
+            peers = [*(f"{seconds * 1e6:,.0f}" for seconds in theirs), "refuses it"][:2]
+            cells = (f"{t * 1e6:,.0f}, {min(theirs) / t:.2f}×, {least / t:.0%}" for t in times)
+            print_row(folder.name, *peers, *cells)
     means = map(statistics.geometric_mean, zip(*ratios, strict=True))
-    print_row("geometric mean", "", *(f"{mean:.2f}×" for mean in means))
-    print(f"\nPeak: {peak / 1e9:.1f} billion float multiply-adds a second.")
+    print_row("geometric mean", "", "", *(f"{mean:.2f}×" for mean in means))
+    print(f"\nProcessor: {processor()}. Threads: {args.threads}.")
+    print(f"Peak: {peak / 1e9:.1f} billion float multiply-adds a second.")
 
 
 if __name__ == "__main__":

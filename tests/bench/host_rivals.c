@@ -1,4 +1,4 @@
-/* What host.py measures generated code against: ONNX Runtime, and multiply-adds alone. */
+/* What host.py measures generated code against: two runtimes, and multiply-adds alone. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -31,8 +31,8 @@ static void check(OrtStatus *status)
     exit(EXIT_FAILURE);
 }
 
-/* On one thread, with all optimisations. */
-void load_model(const char *path, size_t inputs)
+/* With all optimisations. */
+void load_model(const char *path, size_t inputs, int threads)
 {
     OrtSessionOptions *options;
 
@@ -46,7 +46,7 @@ void load_model(const char *path, size_t inputs)
         ort->ReleaseValue(values[--port_count]);
     input_count = inputs;
     check(ort->CreateSessionOptions(&options));
-    check(ort->SetIntraOpNumThreads(options, 1));
+    check(ort->SetIntraOpNumThreads(options, threads));
     check(ort->SetSessionGraphOptimizationLevel(options, ORT_ENABLE_ALL));
     check(ort->CreateSession(environment, path, options, &session));
     ort->ReleaseSessionOptions(options);
@@ -72,6 +72,14 @@ void repeat_onnx_runtime(long repeats)
     while (repeats--)
         check(ort->Run(session, NULL, names, (const OrtValue *const *)values, input_count,
                        &names[input_count], port_count - input_count, &values[input_count]));
+}
+
+/* OpenVINO is set up in Python, but a small model would feel its loop. */
+void repeat_openvino(long repeats, int (*infer)(void *), void *request)
+{
+    while (repeats--)
+        if (infer(request))
+            exit(EXIT_FAILURE);
 }
 
 /* Enough independent chains to keep every unit busy. */
