@@ -101,9 +101,15 @@ static const char *cast_code(Arena *arena, ElemType from, ElemType to, const cha
     return format(arena, "ox_vf_of_%s(%s)", is_float(from) ? type_info(from)->codec : "vi", x);
 }
 
-/* If the step is 1 + erf(x) or 1 + tanh(x), as in every GELU, the step that is added to. */
-static const Step *raised_by_one(const Expr *expr, const Step *step, const int *uses)
+/* The earlier step that one function does along with this one, or NULL. Those are 1 + erf(x) and
+ * 1 + tanh(x), as in every GELU, and a float32's way to float16 and back. */
+static const Step *absorbed_step(const Expr *expr, const Step *step, const int *uses)
 {
+    const Step *first = &expr->items[step->args[0]];
+
+    if (step->op == S_CAST && step->type == TYPE_FLOAT32 && first->op == S_CAST &&
+        first->type == TYPE_FLOAT16 && uses[step->args[0]] == 1)
+        return first;
     for (int i = 0; step->op == S_ADD && step->type == TYPE_FLOAT32 && i < 2; i++) {
         const Step *curve = &expr->items[step->args[i]], *one = &expr->items[step->args[1 - i]];
         if ((curve->op == S_ERF || curve->op == S_TANH) && uses[step->args[i]] == 1 &&
@@ -111,6 +117,13 @@ static const Step *raised_by_one(const Expr *expr, const Step *step, const int *
             return curve;
     }
     return NULL;
+}
+
+static const char *absorbing_function(const Step *absorbed)
+{
+    return absorbed->op == S_CAST  ? "ox_vf_round_to_f16"
+           : absorbed->op == S_ERF ? "ox_vf_erf_plus_one"
+                                   : "ox_vf_tanh_plus_one";
 }
 
 static bool is_bound(const Step *step)
@@ -166,12 +179,12 @@ const char *vector_expr_code(Kernel *k, Text *out, const Expr *expr, const char 
                              const char *result)
 {
     const char **code = NEW_ARRAY(k->arena, const char *, expr->count);
-    const Step **raised = NEW_ARRAY(k->arena, const Step *, expr->count);
+    const Step **absorbed = NEW_ARRAY(k->arena, const Step *, expr->count);
     int *uses = count_step_uses(k->arena, expr);
 
     for (int i = 0; i < expr->count; i++)
-        if ((raised[i] = raised_by_one(expr, &expr->items[i], uses)))
-            uses[raised[i] - expr->items] = 0;
+        if ((absorbed[i] = absorbed_step(expr, &expr->items[i], uses)))
+            uses[absorbed[i] - expr->items] = 0;
     for (int i = 0; i < expr->count; i++) {
         const Step *step = &expr->items[i];
         if (step->op == S_CONSTANT) {
@@ -179,9 +192,9 @@ const char *vector_expr_code(Kernel *k, Text *out, const Expr *expr, const char 
                 broadcast_code(k->arena, step->type, literal(k->arena, step->type, step->constant));
             continue;
         }
-        if (raised[i])
-            code[i] = format(k->arena, "ox_vf_%s_plus_one(%s)", scalar_info(raised[i]->op)->name,
-                             code[raised[i]->args[0]]);
+        if (absorbed[i])
+            code[i] = format(k->arena, "%s(%s)", absorbing_function(absorbed[i]),
+                             code[absorbed[i]->args[0]]);
         else if (!step_has_vector_form(expr, step))
             code[i] = lane_by_lane(k, out, expr, *step, code);
         else if (scalar_info(step->op)->arity)

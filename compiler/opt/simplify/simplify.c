@@ -41,7 +41,24 @@ static const Node *op_behind_view(Value *v, ScalarOp op, Value **operand)
     return n;
 }
 
-/* cast(cast(x)) -> x, when the type between holds every value. */
+/* Whether a float32 value is sure to be a float16: one that was widened, and perhaps clipped. */
+static bool fits_float16(const Value *v, int depth)
+{
+    enum { DEEPEST = 3 };
+    uint16_t code;
+    Scalar number;
+
+    if (uniform_scalar(v, &number)) {
+        store_scalar(TYPE_FLOAT16, &code, 0, number);
+        return load_scalar(TYPE_FLOAT16, &code, 0).f == number.f;
+    }
+    if (produced_by_op(v, S_MIN) || produced_by_op(v, S_MAX))
+        return depth < DEEPEST && fits_float16(v->node->in[0], depth + 1) &&
+               fits_float16(v->node->in[1], depth + 1);
+    return produced_by_op(v, S_CAST) && v->node->in[0]->type == TYPE_FLOAT16;
+}
+
+/* cast(cast(x)) -> x, when the type between holds every value that x can have. */
 static Value *cancel_casts(const Value *v)
 {
     const Node *outer = produced_by_op(v, S_CAST);
@@ -51,6 +68,9 @@ static Value *cancel_casts(const Value *v)
         return NULL;
     if (v->type == TYPE_FLOAT8E5M2 && last_step(outer->expr)->mode.saturation)
         return NULL; /* its infinities would not come back */
+    if (v->type == TYPE_FLOAT32 && outer->in[0]->type == TYPE_FLOAT16 &&
+        fits_float16(source_of(x), 0))
+        return x;
     return holds_every_value(outer->in[0]->type, v->type) ? x : NULL;
 }
 

@@ -35,18 +35,32 @@ static Dim patch_count(const Node *n)
     return dim_mul(n->out[0]->shape.dims[0], dim_mul(patches_along(axes), patches_along(axes + 1)));
 }
 
+/* NULL unless they are plain floats of 16 bits or more. Those that --store-weights narrowed are
+ * meant to stay small. */
+static const Tensor *float_filters(const Node *n)
+{
+    StoredWeights w = stored_weights(n->in[IN_WEIGHTS]);
+
+    if (!w.codes || w.zeros || w.scales || w.rounding || !is_float(w.codes->type))
+        return NULL;
+    return w.codes->type == TYPE_FLOAT32 ||
+                   (type_bits(w.codes->type) == 16 && !n->graph->module->stored_weights.count)
+               ? w.codes
+               : NULL;
+}
+
 /* The transform of the filters must stay finite. ConvInteger counts on whole numbers being summed
  * exactly, and the transforms' quarters and larger terms take more digits than a float has. So
  * filters of whole numbers go the direct way too. */
 static bool can_transform(const Tensor *filters)
 {
-    const float *weights = filters->data;
     bool has_fraction = false;
 
     for (int64_t i = 0, count = tensor_count(filters); i < count; i++) {
-        if (!(fabsf(weights[i]) <= FLT_MAX / TAPS))
+        double weight = tensor_number(filters, i);
+        if (!(fabs(weight) <= FLT_MAX / TAPS))
             return false;
-        has_fraction |= weights[i] != truncf(weights[i]);
+        has_fraction |= weight != trunc(weight);
     }
     return has_fraction;
 }
@@ -56,16 +70,18 @@ static bool suits_winograd(const KernelPlan *plan)
     const Node *n = plan->node;
     const Window *window = n->conv.window;
 
-    if (window->rank != 2 || n->conv.groups != 1 || !is_constant(n->in[IN_WEIGHTS]) ||
-        !affords_padded_copy(plan))
+    if (window->rank != 2 || n->conv.groups != 1 || !affords_padded_copy(plan))
         return false;
     for (const WindowAxis *a = window->axes; a < window->axes + 2; a++)
         if (a->size != TAPS || a->stride != 1 || a->dilation != 1)
             return false;
     int64_t channels = dim_at(n->in[IN_DATA]->shape, -1).constant;
-    return channels >= LEAST_CHANNELS && channels <= LONGEST_PLAIN_SUM &&
-           dim_high(patch_count(n)) >= LEAST_PATCHES &&
-           can_transform(known_tensor(n->in[IN_WEIGHTS]));
+    if (channels < LEAST_CHANNELS || channels > LONGEST_PLAIN_SUM ||
+        dim_high(patch_count(n)) < LEAST_PATCHES)
+        return false;
+
+    const Tensor *filters = float_filters(n);
+    return filters && can_transform(filters);
 }
 
 /* G g G', from [filter][3][3][channel] to [plane][filter][channel]. */
@@ -76,18 +92,16 @@ static const Tensor *transform_filters(Arena *arena, const Tensor *filters)
     Tensor *planes = new_tensor(arena, TYPE_FLOAT32, SHAPE(dim(PLANES), dim(count), dim(channels)));
     float *to = planes->data;
 
-    for (int plane = 0; plane < PLANES; plane++) {
-        double factors[TAPS * TAPS];
+    for (int64_t i = 0; i < count * channels; i++) {
+        double taps[TAPS * TAPS];
         for (int tap = 0; tap < TAPS * TAPS; tap++)
-            factors[tap] = g[plane / SPAN][tap / TAPS] * g[plane % SPAN][tap % TAPS];
-        for (int64_t filter = 0; filter < count; filter++) {
-            const float *from = (const float *)filters->data + filter * TAPS * TAPS * channels;
-            for (int64_t channel = 0; channel < channels; channel++) {
-                double sum = 0;
-                for (int tap = 0; tap < TAPS * TAPS; tap++)
-                    sum += factors[tap] * from[tap * channels + channel];
-                *to++ = (float)sum;
-            }
+            taps[tap] = tensor_number(filters,
+                                      (i / channels * TAPS * TAPS + tap) * channels + i % channels);
+        for (int plane = 0; plane < PLANES; plane++) {
+            double sum = 0;
+            for (int tap = 0; tap < TAPS * TAPS; tap++)
+                sum += g[plane / SPAN][tap / TAPS] * g[plane % SPAN][tap % TAPS] * taps[tap];
+            to[plane * count * channels + i] = (float)sum;
         }
     }
     return planes;
@@ -97,7 +111,7 @@ static const Tensor *pack_planes(const KernelPlan *plan)
 {
     Weights weights = ((const ProductPlan *)plan->choices)->product.weights;
 
-    weights.source.codes = transform_filters(plan->arena, known_tensor(plan->node->in[IN_WEIGHTS]));
+    weights.source.codes = transform_filters(plan->arena, float_filters(plan->node));
     return pack_codes(plan, &weights);
 }
 
@@ -172,7 +186,8 @@ static bool plan_winograd(KernelPlan *plan)
     plan_padded_copy(plan, c, &window, false);
     plan_scratch(plan, TYPE_FLOAT32, PLANES * c->product.batch.x.strides[0].constant, "spectra");
     plan_scratch(plan, TYPE_FLOAT32, PLANES * c->product.sums_stride, "products");
-    plan_input(plan, plan->node->in[IN_WEIGHTS], "plain_filters");
+    plan_constant(plan, float_filters(plan->node), "plain_filters",
+                  "For outputs that are not finite");
     plan_product(plan, c, pack_planes);
     plan->cycles = estimate_cycles(plan, block);
     return plan_gain(plan, 1, 2000);
@@ -189,6 +204,7 @@ static void write_winograd(Kernel *k)
     const ProductPlan *c = k->plan->choices;
     const Product *p = &c->product;
     const WindowAxis *axes = k->node->conv.window->axes;
+    ElemType stored = kernel_operand(k, "plain_filters").type;
 
     write_padded_copy(k);
     kernel_size(k, "image_stride", c->padded.access.strides[0]);
@@ -208,6 +224,9 @@ static void write_winograd(Kernel *k)
     kernel_size(k, "input_plane", p->batch.x.strides[0]);
     kernel_int(k, "output_plane", p->sums_stride);
     kernel_int(k, "has_bias", k->node->in[IN_BIAS] != NULL);
+    kernel_text(k, "DECODE",
+                is_narrow_float(stored) ? format(k->arena, "ox_%s_to_f32", type_info(stored)->codec)
+                                        : "");
     kernel_callback(k, "multiply", call_multiply, k);
     kernel_render(k, "kernels/product/float/winograd.c.in");
 }
