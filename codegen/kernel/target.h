@@ -95,6 +95,8 @@ static inline bool is_application_core(const Isa *isa)
     return isa->l2_bytes > 0;
 }
 
+enum { MEMORY_STREAMS = 4 }; /* memory serves this many distant streams faster than it does one */
+
 /* NULL where kernels that work in general registers have no costs to go by. */
 static inline const ScalarTraits *costed_scalars(const Isa *isa)
 {

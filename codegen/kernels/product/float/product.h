@@ -42,6 +42,7 @@ typedef struct {
     int band_count;
     int64_t block_rows; /* that meet every panel before the next rows do; 0 for all */
     bool prefetches;    /* the next panel */
+    int streams;        /* that a tile reads its weights as */
     double cycles;      /* estimated, for one of the batch */
 } Tiling;
 

@@ -186,6 +186,8 @@ static void set_depth_variables(const Tile *t)
     kernel_int(k, "BLOCK", block);
     kernel_int(k, "PART", has_parts ? max64(LONGEST_PART, (int64_t)sqrt((double)terms)) : 0);
     kernel_int(k, "UNROLL", unrolling(t, varies ? 0 : block ? block : steps.constant));
+    kernel_int(k, "STREAMS", t->tiling->streams);
+    name_c_variables(k, "share start stop");
     kernel_size(k, "DEPTH_STEP", depth_stride(p));
     kernel_size(k, "WEIGHT_STEP", weight_step(t));
 }

@@ -15,6 +15,7 @@ enum {
     ISSUE_WIDTH = 2,        /* multiply-adds, and also loads, that start each cycle */
     CACHE_WAY_BYTES = 4096, /* addresses this far apart compete for room in the first cache */
     SPARE_WAYS = 6,
+    LEAST_STREAM_BYTES = 16 << 10,
 };
 
 bool has_even_rows(const Product *p, const Tiling *tiling)
@@ -237,6 +238,18 @@ static bool gains_by_prefetching(const KernelPlan *plan, const Product *p, const
            most_elements(p->rows.shape) > t->height && bytes >= plan->isa->l2_bytes / 4;
 }
 
+/* Weights that one tile reads once come no faster than memory gives them. */
+static bool gains_by_streams(const KernelPlan *plan, const Product *p, const Tiling *t)
+{
+    int64_t run_bytes = dim_high(dim_at(p->depth.shape, -1)) * t->vectors * plan->isa->lanes *
+                        p->weights.decoder->bits / 8;
+
+    return is_application_core(plan->isa) && p->weights.is_packed && !p->weights.block &&
+           most_elements(p->rows.shape) <= t->height &&
+           matrix_bytes(p) >= plan->isa->l2_bytes / 4 &&
+           run_bytes >= (int64_t)MEMORY_STREAMS * LEAST_STREAM_BYTES;
+}
+
 Tiling choose_tiling(const KernelPlan *plan, const Product *p)
 {
     int64_t columns = dim_high(p->columns), all = ceil_div(columns, plan->isa->lanes);
@@ -250,5 +263,6 @@ Tiling choose_tiling(const KernelPlan *plan, const Product *p)
             try_heights(plan, p, (int)ceil_div(columns * fold, plan->isa->lanes), fold, &best);
     best.block_rows = block_rows(plan, p, &best);
     best.prefetches = gains_by_prefetching(plan, p, &best);
+    best.streams = gains_by_streams(plan, p, &best) ? MEMORY_STREAMS : 1;
     return best;
 }

@@ -1,13 +1,13 @@
 /* Blocks of 4-bit weights in vector registers, with a filter in each lane.
  *
- * For a row or two, memory bounds the time, and a core reads several distant streams faster than
- * one. So a tile's vectors are not neighbours: each works through its own share of the filters. */
+ * For a row or two, memory bounds the time. So a tile's vectors are not neighbours: each is a
+ * stream that works through its own share of the filters. */
 #include "kernel/vector/blocks.h"
 #include "kernel/vector/vector.h"
 #include "kernels/product/nibbles/blocks.h"
 
 enum {
-    MOST_STREAMS = 4,
+
     TILE_ROWS = 2,
     STEP = 8,          /* the weights in a lane */
     LONGEST_PART = 32, /* the products that ox_vi_dot_nibbles can add up */
@@ -18,7 +18,7 @@ static int64_t stream_count(const KernelPlan *p)
     const Blocks *b = p->choices;
     int64_t vectors = ceil_div(b->filters, p->isa->lanes);
 
-    return ceil_div(vectors, ceil_div(vectors, MOST_STREAMS));
+    return ceil_div(vectors, ceil_div(vectors, MEMORY_STREAMS));
 }
 
 static int64_t padded_filters(const KernelPlan *p)
