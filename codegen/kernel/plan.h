@@ -50,9 +50,10 @@ typedef struct {
     const Tensor *tensor; /* constant; NULL until `pack` has made it */
     Packer pack;
     const char
-        *layout;       /* of a constant that the kernel lays out, which is aligned for the target */
-    int64_t count;     /* of scratch */
-    bool holds_bodies; /* scratch that is the arena of the node's bodies */
+        *layout;   /* of a constant that the kernel lays out, which is aligned for the target */
+    int64_t count; /* of scratch */
+    const char *own_name; /* of one thread's part of the scratch, if each has one */
+    bool holds_bodies;    /* scratch that is the arena of the node's bodies */
     bool may_be_overwritten;
     Lead lead;
     Buffer *buffer;    /* set when the plan is selected; a constant has none */
@@ -78,7 +79,8 @@ struct KernelPlan {
     bool can_fail, reads_sizes;
     bool is_inline, is_empty; /* its statements are too few for a function, or there are none */
     bool is_tuned;
-    bool is_long; /* so it must poll within itself, through write_poll or its bodies */
+    bool has_shares; /* one loop over the threads holds all the work; see threads.h */
+    bool is_long;    /* so it must poll within itself, through write_poll or its bodies */
     LIST(Parameter) parameters;
     int first_extra;      /* the parameter that is the epilogue's first operand */
     Values left_in_place; /* operands that their producers write straight into the output */

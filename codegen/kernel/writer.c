@@ -120,7 +120,7 @@ void store_element(const Kernel *k, Text *out, const Operand *operand, const cha
 
 void write_parallel(const Kernel *k, Text *out, const char *loops)
 {
-    if (k->plan->threads > 1)
+    if (k->plan->threads > 1 && !k->plan->has_shares)
         text_line(out, "OX_PARALLEL(%d, %s)", k->plan->threads, loops);
 }
 

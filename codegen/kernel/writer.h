@@ -61,7 +61,8 @@ const char *size_code(const Kernel *k, Dim size);
 const char *element(const Kernel *k, const Operand *operand, const char *index);
 void store_element(const Kernel *k, Text *out, const Operand *operand, const char *index,
                    const char *value);
-/* Shares the next loops, which are nested, among the plan's threads. */
+/* Shares the next loops, which are nested, among the plan's threads, unless each has its share
+ * already. */
 void write_parallel(const Kernel *k, Text *out, const char *loops);
 /* Lets a watchdog in, if the kernel is long, before this many outputs are computed. */
 void write_poll(const Kernel *k, Text *out, int64_t outputs);

@@ -28,6 +28,7 @@ class Layer:
     expected: np.ndarray | None = None
     is_channels_last: bool = False
     has_nibbles: bool = False
+    conv_types: tuple = tuple(TYPES)
 
     def pick(self, *options):
         return options[self.rng.integers(len(options))]
@@ -145,7 +146,7 @@ def random_weights(layer, shape, dtype):
 
 
 def add_conv(layer, shape, filters, groups, window):
-    dtype = layer.pick(*TYPES)
+    dtype = layer.pick(*layer.conv_types)
     x, x_zero = layer.integers(dtype, shape), layer.integers(dtype) // dtype(2)
     weights, zeros = (random_nibbles if layer.has_nibbles else random_weights)(
         layer, (filters, shape[1] // groups, *window["kernel_shape"]), dtype

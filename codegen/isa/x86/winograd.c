@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "isa/x86/kernels.h"
+#include "kernel/threads.h"
 #include "kernels/product/simd/tiles.h"
 
 enum {
@@ -122,6 +123,12 @@ static int64_t point_step(const KernelPlan *p)
     return (band_squares(&w->bands) * ceil_div(w->depth, block) | 1) * block;
 }
 
+/* Each then needs room for its own sums. */
+static bool shares_panels(const KernelPlan *p)
+{
+    return p->threads > 1 && !p->has_shares;
+}
+
 static double estimate_cycles(const KernelPlan *p, const Winograd *w)
 {
     const Method *m = w->method;
@@ -166,12 +173,12 @@ static bool plan_winograd(KernelPlan *p, const Method *method)
                        w->vectors * p->isa->lanes));
     plan_filter_constants(p, b);
     plan_staging(p, b, LEAST_BAND_SQUARES, 1);
-    plan_scratch(p, TYPE_INT16, point_count(method) * point_step(p), "points");
-    /* Each thread has panels of its own. */
-    plan_scratch(p, TYPE_INT32,
-                 band_squares(b) * point_count(method) *
-                     round_up(p->threads > 1 ? w->layer.filters : 1, w->vectors * p->isa->lanes),
-                 "all_products");
+    plan_own_scratch(p, TYPE_INT16, point_count(method) * point_step(p), "points");
+    plan_own_scratch(
+        p, TYPE_INT32,
+        band_squares(b) * point_count(method) *
+            round_up(shares_panels(p) ? w->layer.filters : 1, w->vectors * p->isa->lanes),
+        "sums");
     p->cycles = estimate_cycles(p, w);
     p->code_bytes += 4000;
     return true;
@@ -205,7 +212,7 @@ void write_vector_winograd(Kernel *k)
     kernel_int(k, "TILE", w->tile);
     kernel_int(k, "HAS_WHOLE_TILES", has_whole_tiles(&w->bands, w->tile));
     kernel_int(k, "BAND_SQUARES", band_squares(&w->bands));
-    kernel_int(k, "IS_SHARED", k->plan->threads > 1);
+    kernel_int(k, "SHARES_PANELS", shares_panels(k->plan));
     kernel_int(k, "PREFETCHES", k->plan->weight_bytes > k->isa->l2_bytes / 2);
     write_bands(k, &w->bands, "isa/x86/winograd.c.in");
 }

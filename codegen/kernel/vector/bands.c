@@ -1,5 +1,7 @@
 #include "kernel/vector/bands.h"
 
+#include "kernel/threads.h"
+
 enum { MOST_INTERLEAVED = 4 }; /* planes, which compilers then interleave in vectors */
 
 static bool is_pointwise(const SweepAxis *axis)
@@ -105,7 +107,7 @@ static int64_t band_rows(const KernelPlan *p, const Bands *b, int64_t least, int
     int64_t all = max64(dim_high(b->sweep.rows.outputs), 1), unit = 1;
     int64_t columns = max64(dim_high(b->sweep.columns.outputs), 1);
 
-    if (!b->is_staged || p->threads > 1)
+    if (!b->is_staged || (p->threads > 1 && !p->has_shares))
         return all;
     if (p->goal == GOAL_RAM)
         return min64(ceil_div(tile, columns), all);
@@ -115,6 +117,8 @@ static int64_t band_rows(const KernelPlan *p, const Bands *b, int64_t least, int
     int64_t room = p->isa->simd.band_bytes / type_bytes(b->type, b->row_step.constant);
     int64_t rows = max64((room - window_rows(b)) / b->sweep.rows.stride + 1, 1);
     rows = max64(rows, ceil_div(least, columns));
+    if (p->has_shares)
+        return ceil_div(all, round_up(ceil_div(all, rows), p->threads));
     return min64(round_up(ceil_div(all, ceil_div(all, rows)), unit), all);
 }
 
@@ -125,18 +129,27 @@ static bool has_even_bands(const Bands *b)
 
 void plan_staging(KernelPlan *p, Bands *b, int64_t least, int64_t tile)
 {
+    p->has_shares = p->threads > 1 && b->is_staged && is_fixed(b->sweep.rows.outputs);
     b->rows = band_rows(p, b, least, tile);
+    /* Where bands would be few or short, all the threads work on one. */
+    if (p->has_shares && (2 * b->rows * dim_high(b->sweep.columns.outputs) < least ||
+                          !shares_evenly(p, b->sweep.rows.outputs.constant, b->rows))) {
+        p->has_shares = false;
+        b->rows = band_rows(p, b, least, tile);
+    }
 
     int64_t staged_rows = (b->rows - 1) * b->sweep.rows.stride + window_rows(b);
     int64_t spare =
         block_size(p->isa) + (is_one_line(b) ? b->spare_pixels * pixel_step(b).constant : 0);
     if (b->is_staged)
-        plan_scratch(p, b->type, staged_rows * b->row_step.constant + spare, "band");
+        plan_own_scratch(p, b->type, staged_rows * b->row_step.constant + spare, "band");
 }
 
 void plan_bands(KernelPlan *p, Bands *b, int64_t least, int64_t tile)
 {
     plan_staging(p, b, least, tile);
+    if (p->has_shares)
+        return;
     /* A group writes its channels while the other groups have yet to read theirs. */
     if (b->is_staged && (dim_is(b->sweep.batch, 1) || has_even_bands(b)))
         overwrite_behind_bands(p, &b->sweep, b->rows, b->groups == 1);
@@ -279,5 +292,7 @@ void write_bands(Kernel *k, const Bands *b, const char *path)
     kernel_text(k, "rows", has_even_bands(b) ? size_code(k, dim(b->rows)) : "rows");
     kernel_text(k, "source", b->is_staged ? "band" : "input");
     kernel_text(k, "work", path);
+    open_shares(k, b->sweep.rows.outputs, b->rows);
     kernel_render(k, "kernel/vector/bands.c.in");
+    close_shares(k);
 }

@@ -35,7 +35,7 @@ void set_band_axes(Bands *b, SweepAxis rows, SweepAxis columns);
 /* Lengthens the bands to fill the scratch, with at least `least` pixels, in whole `tile`s, and
  * declares it. */
 void plan_staging(KernelPlan *p, Bands *b, int64_t least, int64_t tile);
-/* Also lets the output overwrite the input. */
+/* Also lets the output overwrite the input, unless threads take different bands. */
 void plan_bands(KernelPlan *p, Bands *b, int64_t least, int64_t tile);
 
 /* What converting an input to the bands' type adds to it. */

@@ -99,21 +99,6 @@ static void call_round_weights(void *head, Text *out, const char *const *argumen
               vector_expr_code(k, out, k->node->attention->weights, NULL, weight));
 }
 
-void plan_own_scratch(KernelPlan *p, ElemType type, int64_t count, const char *name)
-{
-    plan_scratch(p, type, count * p->threads,
-                 p->threads > 1 ? format(p->arena, "all_%s", name) : name);
-}
-
-void point_at_own_scratch(Kernel *k, const char *name)
-{
-    const Parameter *all = find_parameter(k->plan, format(k->arena, "all_%s", name));
-
-    if (all)
-        text_line(&k->body, "%s *%s = all_%s + thread * %" PRId64 ";", c_type(all->operand.type),
-                  name, name, all->count / k->plan->threads);
-}
-
 static void write_tiles(Head *h)
 {
     Kernel *k = h->kernel;
@@ -178,6 +163,7 @@ static bool plan_attention(KernelPlan *p)
 
     *h = (Head){.operands = NEW_ARRAY(p->arena, Operand, n->in_count + 1), .rank = shape.rank};
     p->threads = (int)max64(min64(p->threads, most_elements(sub_shape(shape, 0, -2))), 1);
+    p->has_shares = p->threads > 1;
     for (int i = 0; i < n->in_count; i++)
         h->operands[i] =
             plan_strided(p, n->in[i], format(p->arena, "all_%s", operand_name(p->arena, i)));
@@ -201,9 +187,9 @@ static Loops open_heads(Head *h, Shape heads)
     Loops loops = open_loops(k, heads, "head");
     Access in_order = dense_access(heads);
 
-    if (k->plan->threads > 1) {
-        text_line(&k->body, "if ((%s) %% %d != thread)", index_code(k, &loops, &in_order),
-                  k->plan->threads);
+    if (k->plan->has_shares) {
+        const char *head = index_code(k, &loops, &in_order);
+        text_line(&k->body, "if (%s < share_start || %s >= share_end)", head, head);
         text_line(&k->body, "    continue;");
     }
     for (int i = 0; i <= n->in_count; i++) {
@@ -226,10 +212,7 @@ static void write_attention(Kernel *k)
 
     h.kernel = k;
     h.operands = arena_copy(k->arena, h.operands, (size_t)n->in_count + 1, sizeof(Operand));
-    if (k->plan->threads > 1) {
-        write_parallel(k, &k->body, "1");
-        text_open(&k->body, "for (int thread = 0; thread < %d; thread++)", k->plan->threads);
-    }
+    open_shares(k, element_count(heads), 1);
 
     Loops loops = open_heads(&h, heads);
     kernel_int(k, "has_scores", n->attention->scores != NULL);
@@ -243,12 +226,9 @@ static void write_attention(Kernel *k)
     kernel_size(k, "query_stride", row_stride(&h, IN_QUERIES));
     kernel_size(k, "result_stride", row_stride(&h, n->in_count));
     name_c_variables(k, "features row scores top");
-    point_at_own_scratch(k, "scores");
-    point_at_own_scratch(k, "features");
     (h.width ? write_tiles : write_rows)(&h);
     close_loops(k, &loops);
-    if (k->plan->threads > 1)
-        text_close(&k->body);
+    close_shares(k);
 }
 
 const KernelRow attention_kernels[] = {

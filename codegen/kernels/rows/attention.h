@@ -3,6 +3,7 @@
 #define KERNELS_ROWS_ATTENTION_H
 
 #include "ir/attention.h"
+#include "kernel/threads.h"
 #include "kernel/vector/bf16.h"
 
 typedef struct {
@@ -23,10 +24,6 @@ static inline Dim column_stride(const Head *h, int operand)
 {
     return h->operands[operand].access.strides[h->rank - 1];
 }
-
-/* Each thread has scratch of its own. */
-void plan_own_scratch(KernelPlan *p, ElemType type, int64_t count, const char *name);
-void point_at_own_scratch(Kernel *k, const char *name);
 
 /* The products of a tile of queries (attention_products.c) */
 

@@ -143,7 +143,6 @@ static void write_pairs(const Head *h, int operand)
     const char *rows = size_code(k, floats.rows), *depth = size_code(k, floats.depth);
     bool is_exact = h->bf16[operand] == BF16_EXACT;
 
-    point_at_own_scratch(k, pairs.name);
     if (operand == IN_KEYS) {
         text_line(&k->body, "for (int key = 0; key < %s; key++)", rows);
         text_line(&k->body, "    ox_pair_row(&key_pairs[%s], &keys[%s], 1, %s, %d);",
@@ -160,7 +159,6 @@ static void write_pairs(const Head *h, int operand)
 
 void set_up_products(Head *h)
 {
-    point_at_own_scratch(h->kernel, "tile_pairs");
     for (int operand = IN_KEYS; operand <= IN_VALUES; operand++)
         if (h->bf16[operand])
             write_pairs(h, operand);

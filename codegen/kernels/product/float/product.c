@@ -90,14 +90,31 @@ static void write_band_in_blocks(Nest *nest, const Span *band)
     close_span(k, blocks);
 }
 
+/* How many turns the threads take over a loop, against as few as there could be. */
+static double unevenness(const Kernel *k, int64_t count)
+{
+    return (double)round_up(count, k->plan->threads) / (double)max64(count, 1);
+}
+
+/* Each band of rows, and each width of panel, is a loop of its own. */
 static Sharing choose_sharing(const Kernel *k, const Product *p, const Tiling *tiling)
 {
     if (dim_high(p->batch.shape.dims[0]) >= max64(k->plan->threads, 2))
         return SHARE_BATCH;
-    return tiling->block_rows &&
-                   most_elements(p->rows.shape) >= tiling->block_rows * k->plan->threads
-               ? SHARE_ROWS
-               : SHARE_PANELS;
+    if (!tiling->block_rows)
+        return SHARE_PANELS;
+
+    int64_t rows = most_elements(p->rows.shape), threads = k->plan->threads, turns = 0;
+    int64_t panels =
+        ceil_div(dim_high(p->columns) * tiling->fold, (int64_t)tiling->vectors * k->isa->lanes);
+    for (const Span *band = tiling->bands; band < tiling->bands + tiling->band_count; band++) {
+        int64_t count = dim_high(dim_sub(band->end, band->first));
+        int64_t block = band->step * (tiling->block_rows / tiling->height);
+        turns += min64(ceil_div(ceil_div(count, block), threads) * block, count);
+    }
+    /* Sharing rows keeps each thread's outputs apart, and joins the threads less often. */
+    return (double)(turns * threads) <= 1.1 * unevenness(k, panels) * (double)rows ? SHARE_ROWS
+                                                                                   : SHARE_PANELS;
 }
 
 bool plan_float_layer(KernelPlan *plan)

@@ -7,6 +7,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "kernel/threads.h"
 #include "kernels/product/float/product.h"
 
 enum {
@@ -124,7 +125,8 @@ static int64_t largest_block(const KernelPlan *plan)
                      : bytes > plan->isa->l1_bytes            ? BLOCK_FOR_L2
                                                               : BLOCK_FOR_L1;
 
-    return min64(patches, wanted * (plan->threads > 1 ? 2 * plan->threads : 1));
+    return min64(patches,
+                 wanted * (plan->threads > 1 && !plan->has_shares ? 2 * plan->threads : 1));
 }
 
 /* The product of a block of patches, plane by plane. */
@@ -151,8 +153,9 @@ static double estimate_cycles(const KernelPlan *plan, int64_t block)
     int64_t lanes = plan->isa->lanes, patches = dim_high(patch_count(plan->node));
     int64_t vectors =
         ceil_div(p.weights.matrices.depth, lanes) + ceil_div(p.columns.constant, lanes);
+    int64_t blocks = round_up(ceil_div(patches, block), plan->has_shares ? plan->threads : 1);
 
-    return (double)(ceil_div(patches, block) * PLANES) * choose_tiling(plan, &p).cycles +
+    return (double)(blocks * PLANES) * choose_tiling(plan, &p).cycles +
            (double)(patches * vectors * CYCLES_PER_TRANSFORM);
 }
 
@@ -179,13 +182,18 @@ static bool plan_winograd(KernelPlan *plan)
 
     ProductPlan *c = PLAN_CHOICES(plan, ProductPlan);
     Window window = *plan->node->conv.window;
+    plan->has_shares = plan->threads > 1;
+    plan->has_shares &=
+        dim_high(patch_count(plan->node)) >= plan->threads * largest_block(plan) * 3 / 4;
+
     int64_t block = choose_block(plan);
     for (WindowAxis *a = window.axes; a < window.axes + 2; a++)
         a->outputs = dim_times(patches_along(a), PATCH);
     c->product = describe_planes(plan, block);
     plan_padded_copy(plan, c, &window, false);
-    plan_scratch(plan, TYPE_FLOAT32, PLANES * c->product.batch.x.strides[0].constant, "spectra");
-    plan_scratch(plan, TYPE_FLOAT32, PLANES * c->product.sums_stride, "products");
+    plan_own_scratch(plan, TYPE_FLOAT32, PLANES * c->product.batch.x.strides[0].constant,
+                     "spectra");
+    plan_own_scratch(plan, TYPE_FLOAT32, PLANES * c->product.sums_stride, "products");
     plan_constant(plan, float_filters(plan->node), "plain_filters",
                   "For outputs that are not finite");
     plan_product(plan, c, pack_planes);
@@ -228,7 +236,9 @@ static void write_winograd(Kernel *k)
                 is_narrow_float(stored) ? format(k->arena, "ox_%s_to_f32", type_info(stored)->codec)
                                         : "");
     kernel_callback(k, "multiply", call_multiply, k);
+    open_shares(k, patch_count(k->node), p->rows.shape.dims[0].constant);
     kernel_render(k, "kernels/product/float/winograd.c.in");
+    close_shares(k);
 }
 
 const KernelRow winograd_kernels[] = {

@@ -1,5 +1,6 @@
 #include "kernels/product/simd/tiles.h"
 
+#include "kernel/threads.h"
 #include "kernels/product/nibbles/nibbles.h"
 
 enum {
@@ -61,7 +62,7 @@ void plan_dot_tiles(KernelPlan *p, DotTiling *t, double instructions)
     b->spare_pixels = t->pixels - 1;
     plan_bands(p, b, LEAST_BAND_PIXELS, t->pixels);
     if (b->layer.weight_zeros)
-        plan_scratch(p, TYPE_INT32, b->rows * line_pixels(b), "totals");
+        plan_own_scratch(p, TYPE_INT32, b->rows * line_pixels(b), "totals");
     instructions += (double)(t->pixels * t->vectors * FINISHING_INSTRUCTIONS);
     p->cycles = (double)tiles * panels * instructions / INSTRUCTIONS_PER_CYCLE + fetching_cycles(p);
     p->code_bytes += 1000;
