@@ -352,7 +352,8 @@ OX_INLINE ox_vf ox_vf_of_f16(ox_vi codes)
     OX_RETURN_FLOATS(ox_f16_to_f32((uint16_t)OX_LANE(codes, i)));
 }
 
-OX_INLINE ox_vf ox_vf_round_to_f16(ox_vf x)
+/* Rounds to float16, and widens again. */
+OX_INLINE ox_vf ox_vf_through_f16(ox_vf x)
 {
     OX_RETURN_FLOATS(ox_f16_to_f32(ox_f32_to_f16(OX_LANE(x, i))));
 }

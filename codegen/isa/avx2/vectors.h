@@ -107,7 +107,7 @@ OX_INLINE ox_vf ox_vf_of_f16(ox_vi codes)
         _mm_packus_epi32(_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1)));
 }
 
-#define ox_vf_round_to_f16(x) _mm256_cvtph_ps(_mm256_cvtps_ph(x, 0))
+#define ox_vf_through_f16(x) _mm256_cvtph_ps(_mm256_cvtps_ph(x, 0))
 
 #define ox_vf_to_f16(x) ((ox_vi)_mm256_cvtepu16_epi32(_mm256_cvtps_ph(x, 0)))
 

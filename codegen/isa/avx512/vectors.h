@@ -101,7 +101,7 @@ OX_INLINE void ox_vf_transpose(ox_vf *rows)
 
 #define ox_vf_of_f16(codes) _mm512_cvtph_ps(_mm512_cvtepi32_epi16((__m512i)(codes)))
 
-#define ox_vf_round_to_f16(x) _mm512_cvtph_ps(_mm512_maskz_cvtps_ph(0xffff, x, 0))
+#define ox_vf_through_f16(x) _mm512_cvtph_ps(_mm512_maskz_cvtps_ph(0xffff, x, 0))
 
 #define ox_vf_to_f16(x) ((ox_vi)_mm512_cvtepu16_epi32(_mm512_maskz_cvtps_ph(0xffff, x, 0)))
 

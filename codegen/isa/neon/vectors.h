@@ -86,7 +86,7 @@ OX_INLINE void ox_vi_store_8(void *p, ox_vi x)
 
 #define ox_vf_of_f16(codes) vcvt_f32_f16(vreinterpret_f16_s16(vmovn_s32(codes)))
 
-#define ox_vf_round_to_f16(x) vcvt_f32_f16(vcvt_f16_f32(x))
+#define ox_vf_through_f16(x) vcvt_f32_f16(vcvt_f16_f32(x))
 
 #define ox_vf_to_f16(x) ((ox_vi)vmovl_u16(vreinterpret_u16_f16(vcvt_f16_f32(x))))
 

@@ -129,15 +129,18 @@ static bool shares_panels(const KernelPlan *p)
     return p->threads > 1 && !p->has_shares;
 }
 
+/* Cores with VNNI may start other instructions no faster than multiplies. */
 static double estimate_cycles(const KernelPlan *p, const Winograd *w)
 {
     const Method *m = w->method;
-    int64_t vectors = ceil_div(w->layer.filters, p->isa->lanes);
-    double per_product = 2.25 + 1.0 / (double)w->vectors;
-    double per_vector = point_count(m) * ((double)w->depth / 2 * per_product + 3) + m->output_work +
-                        m->side * m->side * FINISHING_INSTRUCTIONS;
-    double per_square = (double)vectors * per_vector +
-                        (double)(ceil_div(w->depth, block_size(p->isa)) * m->input_work);
+    int64_t vectors = ceil_div(w->layer.filters, p->isa->lanes),
+            blocks = ceil_div(w->depth, block_size(p->isa));
+    double per_point = (double)w->depth / 2 * (2.25 + 1.0 / (double)w->vectors) + 3;
+    int64_t transforms = (vectors * m->output_work + blocks * m->input_work) *
+                         (p->isa->simd.dot_type == TYPE_INT16 ? 1 : 2);
+    double per_square = (double)vectors * (point_count(m) * per_point +
+                                           m->side * m->side * FINISHING_INSTRUCTIONS) +
+                        (double)transforms;
 
     return (double)dim_high(output_pixels(&w->bands.sweep)) * per_square / INSTRUCTIONS_PER_CYCLE +
            fetching_cycles(p);

@@ -121,7 +121,7 @@ static const Step *absorbed_step(const Expr *expr, const Step *step, const int *
 
 static const char *absorbing_function(const Step *absorbed)
 {
-    return absorbed->op == S_CAST  ? "ox_vf_round_to_f16"
+    return absorbed->op == S_CAST  ? "ox_vf_through_f16"
            : absorbed->op == S_ERF ? "ox_vf_erf_plus_one"
                                    : "ox_vf_tanh_plus_one";
 }
