@@ -44,7 +44,7 @@ def layers_by(wanted, count, target="x86-avx2"):
     return layers
 
 
-def layer_of(x, weights, zero=np.int8(0)):
+def layer_of(x, weights, zero=0):
     """A convolution of uint8 inputs, whose largest sum just fits its output."""
     layer, shape = Layer("given", np.random.default_rng(0)), window(weights.shape[-1])
     sums = convolve(x.astype(np.int64), weights.astype(np.int64) - zero, shape, 1)
@@ -53,7 +53,9 @@ def layer_of(x, weights, zero=np.int8(0)):
     real = layer.apply(
         "Conv",
         layer.dequantize(layer.feed(x, True), 1, np.uint8(0)),
-        layer.dequantize(layer.constant(weights), factor / 2 ** (20 + bits), zero),
+        layer.dequantize(
+            layer.constant(weights), factor / 2 ** (20 + bits), weights.dtype.type(zero)
+        ),
         **shape,
     )
     steps = round_to_even(sums * factor, 20 + bits)
@@ -70,7 +72,7 @@ def extreme_layer(depth, dtype=np.int8, zero=0):
     signs = rng.integers(0, 2, (16, 1, 3, 3))
     signs[0], signs[1] = 0, 1
     weights = np.repeat(np.where(signs, limits.max, limits.min), depth, 1).astype(dtype)
-    return layer_of(x, weights, dtype(zero))
+    return layer_of(x, weights, zero)
 
 
 class Exact(unittest.TestCase):
