@@ -61,31 +61,4 @@ OX_INLINE float ox_row_dot(const float *a, const float *b, int length)
     return ox_vf_sum(sum);
 }
 
-/* The weighted mean of `count` rows. */
-OX_INLINE void ox_mix_rows(float *mean, const float *weights, const float *rows, int stride,
-                           int count, int length, float total)
-{
-    ox_vf factor = ox_weight_factor(ox_vf_set(total));
-    int wide = length - length % (4 * OX_VF_LANES);
-    for (int i = 0; i < wide; i += 4 * OX_VF_LANES) {
-        ox_vf sums[4];
-        for (int v = 0; v < 4; v++)
-            sums[v] = ox_vf_set(0);
-        for (int j = 0; j < count; j++)
-            for (int v = 0; v < 4; v++)
-                sums[v] = ox_vf_fma(ox_vf_load(rows + j * stride + i + v * OX_VF_LANES),
-                                    ox_vf_set(weights[j]), sums[v]);
-        for (int v = 0; v < 4; v++)
-            ox_vf_store(mean + i + v * OX_VF_LANES, ox_vf_mul(sums[v], factor));
-    }
-    for (int i = wide; i < length; i += OX_VF_LANES) {
-        int used = ox_min_i32(length - i, OX_VF_LANES);
-        ox_vf sum = ox_vf_set(0);
-        for (int j = 0; j < count; j++)
-            sum =
-                ox_vf_fma(ox_vf_load_part(rows + j * stride + i, used), ox_vf_set(weights[j]), sum);
-        ox_vf_store_part(mean + i, ox_vf_mul(sum, factor), used);
-    }
-}
-
 #endif

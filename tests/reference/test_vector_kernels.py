@@ -129,6 +129,7 @@ def fixed_net(families=(*FAMILIES, halves)):
     add_all(n, families, 19, 83)
     add_all(n, [long_sums])
     add_attention(n, [(32, 21, 16), (1, 37, 70), (17, 17, 12), (3, 5, 8), (9, 7, 5), (2, 9, 4)])
+    add_attention(n, [(3, 19, 75), (4, 9, 37)])
     return n
 
 
@@ -181,6 +182,13 @@ class VectorKernels(unittest.TestCase):
         for build in host_builds():
             with self.subTest(build=build[1]):
                 check_compiled(open_net(), build)
+
+    def test_a_few_queries_share_their_passes(self):
+        for target, queries in [("x86-avx2", 3), ("x86-avx512", 4), ("aarch64", 2)]:
+            n = Net()
+            add_attention(n, [(queries, 19, 70)] * len(FORMS))
+            self.assertIn(f"float totals[{queries}]", n.source(f"--target={target}"))
+            check_run(n, ["--target", target, "--io-in-arena"])
 
     def test_attention_on_threads(self):
         n = Net()

@@ -5,6 +5,8 @@
  * in a decoding step, the lanes run along the features and the keys instead. */
 #include "kernels/rows/attention.h"
 
+enum { MOST_TOGETHER = 4 };
+
 #include "kernel/vector/vector.h"
 
 static const char *matrix_index(const Head *h, int operand, const char *row, const char *column)
@@ -112,14 +114,30 @@ static void write_tiles(Head *h)
     kernel_render(k, "kernels/rows/attention_tiles.c.in");
 }
 
+static int64_t score_stride(const KernelPlan *p)
+{
+    return round_up(max64(dim_high(dim_at(p->node->in[IN_VALUES]->shape, -2)), 1), p->isa->lanes);
+}
+
 static void write_rows(Head *h)
 {
     Kernel *k = h->kernel;
 
     kernel_size(k, "key_stride", row_stride(h, IN_KEYS));
     kernel_size(k, "value_stride", row_stride(h, IN_VALUES));
+    kernel_int(k, "together", h->together);
+    kernel_int(k, "mixed", h->together > 3 ? 2 : 4);
+    kernel_int(k, "score_stride", score_stride(k->plan));
+    name_c_variables(k, "key query");
     kernel_callback(k, "score_keys", call_score_keys, h);
     kernel_render(k, "kernels/rows/attention_rows.c.in");
+}
+
+static int queries_together(const Isa *isa, Dim queries)
+{
+    bool are_few = is_fixed(queries) && queries.constant <= min64(isa->lanes / 2, MOST_TOGETHER);
+
+    return are_few && is_application_core(isa) ? (int)max64(queries.constant, 1) : 1;
 }
 
 static bool suits_rows(const Head *h, int64_t queries, int lanes)
@@ -127,7 +145,7 @@ static bool suits_rows(const Head *h, int64_t queries, int lanes)
     for (int i = IN_QUERIES; i <= IN_VALUES; i++)
         if (!dim_is(column_stride(h, i), 1))
             return false;
-    return queries == 1 || 4 * queries <= lanes;
+    return queries == h->together || 4 * queries <= lanes;
 }
 
 /* The output's strides, with its axes in the order of the queries'. */
@@ -168,11 +186,12 @@ static bool plan_attention(KernelPlan *p)
         h->operands[i] =
             plan_strided(p, n->in[i], format(p->arena, "all_%s", operand_name(p->arena, i)));
     h->operands[n->in_count] = plan_results(p);
-    if (!suits_rows(h, queries, (int)lanes))
+    h->together = queries_together(p->isa, dim_at(shape, -2));
+    if (suits_rows(h, queries, (int)lanes)) {
+        plan_own_scratch(p, TYPE_FLOAT32, h->together * score_stride(p), "weights");
+    } else {
         h->width = vectors % 2 == 0 || vectors > 8 ? 2 : 1;
-    plan_own_scratch(p, TYPE_FLOAT32, h->width ? h->width * lanes * keys : round_up(keys, lanes),
-                     "scores");
-    if (h->width) {
+        plan_own_scratch(p, TYPE_FLOAT32, h->width * lanes * keys, "scores");
         plan_own_scratch(p, TYPE_FLOAT32, h->width * lanes * round_up(features, lanes), "features");
         plan_products(p, h);
     }

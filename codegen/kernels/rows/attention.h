@@ -11,7 +11,8 @@ typedef struct {
     Operand *operands; /* the node's, then its output, each at the start of the current head */
     int rank;
 
-    int width; /* of a tile of queries, in vectors; 0 to go a query at a time */
+    int width;                       /* of a tile of queries, in vectors; 0 to go by rows */
+    int together;                    /* queries that go by rows at once */
     Bf16Use bf16[IN_SCORE_OPERANDS]; /* in the products by IN_KEYS and by IN_VALUES */
 } Head;
 

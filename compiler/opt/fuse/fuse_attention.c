@@ -34,10 +34,7 @@ static bool is_plain_product(const Node *n)
         return false;
 
     const Value *b = source_of(n->in[IN_WEIGHTS]);
-    const Node *widening = produced_by(b, PRIM_MAP);
-    if (widening && widens_half(widening)) /* it may first add a bias, which is a constant */
-        return !is_made_of_constants(b);
-    return b->type == TYPE_FLOAT32 && !is_constant(widening ? widening->in[0] : b);
+    return b->type == TYPE_FLOAT32 && !is_made_of_constants(b);
 }
 
 /* select(not(x == x), 0, x), which exporters put after the softmax for wholly masked rows. */
