@@ -20,10 +20,32 @@ typedef __m256i ox_vs;
 #define ox_spread_128(p) \
     _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)(const void *)(p)))
 
+/* A shuffle reads 16 entries, and gives zero where the index has its top bit set. This one reads
+ * those from `table` on, or for such an index those that are 128 further. */
+OX_INLINE ox_vs ox_look_up_16(ox_vs index, const uint8_t *table)
+{
+    return _mm256_shuffle_epi8(ox_spread_128(table), index) |
+           _mm256_shuffle_epi8(ox_spread_128(table + 128), index ^ ox_vs_set(0x8080));
+}
+
+OX_INLINE ox_vs ox_look_up_32(ox_vs index, const uint8_t *table)
+{
+    return _mm256_blendv_epi8(ox_look_up_16(index, table), ox_look_up_16(index, table + 16),
+                              _mm256_slli_epi16(index, 3));
+}
+
+OX_INLINE ox_vs ox_look_up_64(ox_vs index, const uint8_t *table)
+{
+    return _mm256_blendv_epi8(ox_look_up_32(index, table), ox_look_up_32(index, table + 32),
+                              _mm256_slli_epi16(index, 2));
+}
+
 OX_INLINE void ox_look_up_vector(void *y, const void *x, const uint8_t *table)
 {
-    _mm256_storeu_si256((__m256i *)y,
-                        ox_shuffle_table(_mm256_loadu_si256((const __m256i *)x), table));
+    const ox_vs index = _mm256_loadu_si256((const __m256i *)x);
+    _mm256_storeu_si256((__m256i *)y, _mm256_blendv_epi8(ox_look_up_64(index, table),
+                                                         ox_look_up_64(index, table + 64),
+                                                         _mm256_slli_epi16(index, 1)));
 }
 
 OX_INLINE __m128i ox_load_block(const void *p, int count)

@@ -30,6 +30,17 @@ OX_INLINE void ox_copy_vector(uint8_t *to, const uint8_t *from, int count, int f
 
 #define ox_spread_128(p) _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)(const void *)(p)))
 
+/* A shuffle reads 16 entries, and gives zero where the index has its top bit set. */
+OX_INLINE ox_vs ox_shuffle_table(ox_vs index, const uint8_t *table)
+{
+    ox_vs found = ox_vs_set(0);
+    for (int first = 0; first < 256; first += 16) {
+        ox_vs place = OX_MM(adds_epu8)((ox_vs)((ox_vb)index - (uint8_t)first), ox_vs_set(0x7070));
+        found |= OX_MM(shuffle_epi8)(ox_spread_128(table + first), place);
+    }
+    return found;
+}
+
 OX_INLINE void ox_look_up_vector(void *y, const void *x, const uint8_t *table)
 {
     const ox_vs index = _mm512_loadu_si512(x);

@@ -73,17 +73,6 @@ OX_INLINE ox_sums ox_sums_add_products(ox_sums sums, ox_vs a, ox_vs b)
     return sums;
 }
 
-/* A shuffle reads 16 entries, and gives zero where the index has its top bit set. */
-OX_INLINE ox_vs ox_shuffle_table(ox_vs index, const uint8_t *table)
-{
-    ox_vs found = ox_vs_set(0);
-    for (int first = 0; first < 256; first += 16) {
-        ox_vs place = OX_MM(adds_epu8)((ox_vs)((ox_vb)index - (uint8_t)first), ox_vs_set(0x7070));
-        found |= OX_MM(shuffle_epi8)(ox_spread_128(table + first), place);
-    }
-    return found;
-}
-
 /* Four bytes in every lane. */
 OX_INLINE ox_vs ox_spread_32(const void *p)
 {
