@@ -63,7 +63,7 @@ static void write_all_rows(Nest *nest, const Span *bands)
     Kernel *k = nest->tile.sums.kernel;
 
     for (int i = 0; i < nest->tile.tiling->band_count; i++) {
-        nest->tile.row = open_span(k, "m", bands[i]);
+        nest->tile.row = open_level(nest, SHARE_ROWS, "m", bands[i]);
         write_one_tile(nest, &bands[i]);
         close_span(k, bands[i]);
     }
@@ -101,20 +101,20 @@ static Sharing choose_sharing(const Kernel *k, const Product *p, const Tiling *t
 {
     if (dim_high(p->batch.shape.dims[0]) >= max64(k->plan->threads, 2))
         return SHARE_BATCH;
-    if (!tiling->block_rows)
-        return SHARE_PANELS;
 
     int64_t rows = most_elements(p->rows.shape), threads = k->plan->threads, turns = 0;
     int64_t panels =
         ceil_div(dim_high(p->columns) * tiling->fold, (int64_t)tiling->vectors * k->isa->lanes);
     for (const Span *band = tiling->bands; band < tiling->bands + tiling->band_count; band++) {
         int64_t count = dim_high(dim_sub(band->end, band->first));
-        int64_t block = band->step * (tiling->block_rows / tiling->height);
+        int64_t block = band->step * max64(tiling->block_rows / tiling->height, 1);
         turns += min64(ceil_div(ceil_div(count, block), threads) * block, count);
     }
-    /* Sharing rows keeps each thread's outputs apart, and joins the threads less often. */
-    return (double)(turns * threads) <= 1.1 * unevenness(k, panels) * (double)rows ? SHARE_ROWS
-                                                                                   : SHARE_PANELS;
+    /* The outer loop is favoured, since sharing it joins the threads less often. */
+    double allowance = tiling->block_rows ? 1.1 : 0.85;
+    return (double)(turns * threads) <= allowance * unevenness(k, panels) * (double)rows
+               ? SHARE_ROWS
+               : SHARE_PANELS;
 }
 
 bool plan_float_layer(KernelPlan *plan)
