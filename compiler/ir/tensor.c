@@ -67,26 +67,33 @@ const char *tensor_string(const Tensor *t, int64_t i)
     return string ? string : "";
 }
 
+static inline void copy_bits(uint8_t *to, int64_t to_index, const uint8_t *from, int64_t from_index,
+                             int bits)
+{
+    if (bits >= 8) {
+        memcpy(to + to_index * (bits / 8), from + from_index * (bits / 8), (size_t)bits / 8);
+        return;
+    }
+
+    int mask = (1 << bits) - 1, shift = (int)(to_index * bits & 7);
+    int code = from[from_index * bits >> 3] >> (from_index * bits & 7) & mask;
+    uint8_t *byte = &to[to_index * bits >> 3];
+    *byte = (uint8_t)((*byte & ~(mask << shift)) | code << shift);
+}
+
 void copy_element(Tensor *to, int64_t to_index, const Tensor *from, int64_t from_index)
 {
-    int bits = type_bits(from->type), bytes = bits / 8;
-
-    if (bytes) {
-        memcpy((char *)to->data + to_index * bytes, (char *)from->data + from_index * bytes,
-               (size_t)bytes);
-    } else {
-        ElemType code = bits == 4 ? TYPE_UINT4 : TYPE_UINT2;
-        store_scalar(code, to->data, to_index, load_scalar(code, from->data, from_index));
-    }
+    copy_bits(to->data, to_index, from->data, from_index, type_bits(from->type));
 }
 
 Tensor *tensor_view(Arena *arena, const Tensor *t, Shape shape, const Access *access)
 {
     Tensor *copy = new_tensor(arena, t->type, shape);
     int64_t count = tensor_count(copy), index[MAX_RANK] = {0}, source = access->offset.constant;
+    int bits = type_bits(t->type);
 
     for (int64_t i = 0; i < count; i++) {
-        copy_element(copy, i, t, source);
+        copy_bits(copy->data, i, t->data, source, bits);
         for (int axis = shape.rank - 1; axis >= 0; axis--) {
             source += access->strides[axis].constant;
             if (++index[axis] < shape.dims[axis].constant)

@@ -1,5 +1,7 @@
 #include "kernels/product/nibbles/blocks.h"
 
+#include <string.h>
+
 enum { LEAST_BLOCK = 16 };
 
 double block_entry(const Blocks *b, const Tensor *t, int64_t k, int64_t filter)
@@ -7,20 +9,28 @@ double block_entry(const Blocks *b, const Tensor *t, int64_t k, int64_t filter)
     return tensor_number(t, k * b->filters + filter);
 }
 
-/* Whether scales and zero points change only between blocks. */
-static bool match_parameters(Blocks *b)
+static bool changes_only_between_blocks(const Blocks *b, const Tensor *t)
 {
-    const Tensor *zeros = b->weights.zeros, *scales = b->weights.scales;
+    int64_t row_bits = b->filters * type_bits(t->type);
 
-    b->shares_zero = true;
-    for (int64_t k = 0; k < b->depth; k++) {
-        for (int64_t f = 0, first = k - k % b->block; f < b->filters; f++) {
-            if (block_entry(b, scales, k, f) != block_entry(b, scales, first, f) ||
-                block_entry(b, zeros, k, f) != block_entry(b, zeros, first, f))
+    for (int64_t k = 1; k < b->depth; k++) {
+        const char *row = (const char *)t->data + k * row_bits / 8;
+        if (k % b->block == 0 ||
+            (row_bits % 8 == 0 && !memcmp(row, row - row_bits / 8, (size_t)row_bits / 8)))
+            continue;
+        for (int64_t f = 0; f < b->filters; f++)
+            if (block_entry(b, t, k, f) != block_entry(b, t, k - 1, f))
                 return false;
-            b->shares_zero &= block_entry(b, zeros, k, f) == block_entry(b, zeros, 0, 0);
-        }
     }
+    return true;
+}
+
+static bool shares_zero(const Blocks *b)
+{
+    for (int64_t k = 0; k < b->depth; k += b->block)
+        for (int64_t f = 0; f < b->filters; f++)
+            if (block_entry(b, b->weights.zeros, k, f) != block_entry(b, b->weights.zeros, 0, 0))
+                return false;
     return true;
 }
 
@@ -37,8 +47,10 @@ const Blocks *plan_blocks(KernelPlan *p)
     *b = (Blocks){w, n->out[0]->shape.dims[0], shape.dims[0].constant, shape.dims[1].constant,
                   .block = n->input_block};
     if (!w.codes || w.codes->type != TYPE_UINT4 || !w.zeros || w.zeros->type != TYPE_UINT4 ||
-        !w.scales || w.rounding || !match_parameters(b))
+        !w.scales || w.rounding || !changes_only_between_blocks(b, w.scales) ||
+        !changes_only_between_blocks(b, w.zeros))
         return NULL;
+    b->shares_zero = shares_zero(b);
     b->blocks = ceil_div(b->depth, b->block);
     plan_input(p, n->in[IN_DATA], "x");
     plan_input(p, n->in[IN_BIAS], "bias");
