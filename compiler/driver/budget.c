@@ -1,6 +1,9 @@
 #include "driver/budget.h"
 
 #include <math.h>
+#include <stdlib.h>
+
+#include <math.h>
 
 #include "driver/options/settings.h"
 #include "report/columns.h"
@@ -96,6 +99,28 @@ static Fit try_plan(Search *s, Goal goal, int64_t room, const Goal *step_goals)
     return fit;
 }
 
+static int quickest_first(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+
+    return (a > b) - (a < b);
+}
+
+/* The layers that are quicker than this take less than `share` of all the cycles. */
+static double quick_layer_limit(const Summary *summary, double share)
+{
+    double *cycles = NEW_ARRAY(summary->arena, double, summary->layer_count), total = 0;
+    size_t count = 0;
+
+    for (int i = 0; i < summary->layer_count; i += 1 + summary->layers[i].layer->inner_count)
+        cycles[count++] = summary->layers[i].cycles;
+    qsort(cycles, count, sizeof *cycles, quickest_first);
+    for (size_t i = 0; i < count; i++)
+        if ((total += cycles[i]) >= share * summary->cycles)
+            return cycles[i];
+    return INFINITY;
+}
+
 /* The RAM goal for the layers that are over the budget. The flash goal for the quickest layers,
  * which lose least by it, up to `flash_share` of all the cycles. */
 static const Goal *thrifty_goals(const Search *s, Fit fit, double flash_share)
@@ -105,15 +130,12 @@ static const Goal *thrifty_goals(const Search *s, Fit fit, double flash_share)
     int64_t excess = excess_ram(s->options, fit.sizes);
     int64_t peak = summary.peak ? summary.layers[summary.peak - 1].live_bytes : 0;
     const LayerSummary *end = summary.layers + summary.layer_count;
+    double quick = quick_layer_limit(&summary, flash_share);
 
-    for (const LayerSummary *l = summary.layers; l < end; l += 1 + l->layer->inner_count) {
-        double cycles = 0;
-        for (const LayerSummary *m = summary.layers; m < end; m += 1 + m->layer->inner_count)
-            cycles += m->cycles <= l->cycles ? m->cycles : 0;
-        goals[l->layer->step] = l->live_bytes > peak - excess           ? GOAL_RAM
-                                : cycles < flash_share * summary.cycles ? GOAL_FLASH
-                                                                        : GOAL_SPEED;
-    }
+    for (const LayerSummary *l = summary.layers; l < end; l += 1 + l->layer->inner_count)
+        goals[l->layer->step] = l->live_bytes > peak - excess ? GOAL_RAM
+                                : l->cycles < quick           ? GOAL_FLASH
+                                                              : GOAL_SPEED;
     return goals;
 }
 

@@ -139,9 +139,9 @@ void run_series(Context *context, Runner *runner, const Series *series)
     Series watched = {series->count, load_watched, store_watched, &(Watched){runner, series}};
 
     show_progress(context, "running");
-    require_success(context, runner->firmware
-                                 ? run_firmware_series(context, runner->firmware, x, &watched)
-                                 : call_series_isolated(context, runner->entry, x, series));
+    require_call(context, runner,
+                 runner->firmware ? run_firmware_series(context, runner->firmware, x, &watched)
+                                  : call_series_isolated(context, runner->entry, x, series));
 }
 
 static bool is_this_machine(const Target *target)
