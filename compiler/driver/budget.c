@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include <math.h>
-
 #include "driver/options/settings.h"
 #include "report/columns.h"
 

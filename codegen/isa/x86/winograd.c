@@ -123,7 +123,7 @@ static int64_t point_step(const KernelPlan *p)
     return (band_squares(&w->bands) * ceil_div(w->depth, block) | 1) * block;
 }
 
-/* Each then needs room for its own sums. */
+/* If threads share a band's panels, each panel needs room for its own sums. */
 static bool shares_panels(const KernelPlan *p)
 {
     return p->threads > 1 && !p->has_shares;
@@ -165,7 +165,7 @@ static bool plan_winograd(KernelPlan *p, const Method *method)
     w->vectors = min64(ceil_div(w->layer.filters, p->isa->lanes), PANEL_VECTORS);
     w->tile = min64(p->isa->simd.accumulators / w->vectors, MOST_TILE_PIXELS);
 
-    b->layer.weight_zeros = NULL; /* the transformed weights are less them */
+    b->layer.weight_zeros = NULL; /* the transformed weights have them taken off */
     set_band_axes(b, by_squares(b->sweep.rows, method->side),
                   by_squares(b->sweep.columns, method->side));
     double_multipliers(b);
@@ -205,7 +205,6 @@ void write_vector_winograd(Kernel *k)
     name_c_variables(k, "from to m s a result");
     kernel_int(k, "SIDE", w->method->side);
     kernel_int(k, "SPAN", w->method->side + TAPS - 1);
-
     kernel_size(k, "IMAGE_HEIGHT", w->height);
     kernel_size(k, "IMAGE_WIDTH", w->width);
     kernel_int(k, "DEPTH", w->depth);
