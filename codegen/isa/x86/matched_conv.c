@@ -33,7 +33,7 @@ static void append_step(const KernelPlan *p, Steps *steps, const Stretch *s, con
 {
     const DotTiling *t = p->choices;
     int bytes = STEP_INPUTS * p->isa->lanes;
-    int8_t picks[STEP_INPUTS * MOST_LANES];
+    int8_t picks[STEP_INPUTS * MOST_LANES] = {0};
 
     list_add(p->arena, &steps->offsets, s->offset);
     for (int i = 0; i < bytes; i++) {

@@ -33,7 +33,7 @@ static int8_t take(const InputSet *partners, InputSet among, InputSet *left)
 
 Matching match_inputs(const int8_t *weights, int inputs, int filters, int64_t filter_step)
 {
-    InputSet left = 0, partners[MOST_MATCHED];
+    InputSet left = 0, partners[MOST_MATCHED] = {0};
     Matching m = {0};
 
     for (int i = 0; i < inputs; i++) {
@@ -45,8 +45,7 @@ Matching match_inputs(const int8_t *weights, int inputs, int filters, int64_t fi
                 partners[i] &= ~((InputSet)(abs(w[i] + w[j]) > MOST_PAIR_WEIGHT) << j);
         }
     }
-    while (left) {
-        int8_t first = take(partners, left, &left);
+    for (int8_t first; (first = take(partners, left, &left)) != UNMATCHED;) {
         m.places[m.count++] = first;
         m.places[m.count++] = take(partners, partners[first], &left);
     }
