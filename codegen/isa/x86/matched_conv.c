@@ -83,7 +83,8 @@ static void add_panel(const KernelPlan *p, Steps *steps, int64_t first_filter, i
     }
     /* The kernel takes at least one step. */
     if (steps->offsets.count == steps_before)
-        append_step(p, steps, &(Stretch){.filters = (int)filters}, (Matching[MOST_LANES]){0}, 0);
+        append_step(p, steps, &(Stretch){layer->weights, .filters = (int)filters},
+                    (Matching[MOST_LANES]){0}, 0);
 }
 
 static void mark_start(const KernelPlan *p, Steps *steps)
