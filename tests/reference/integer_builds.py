@@ -1,6 +1,8 @@
 """The builds in which quantised layers must give their exact bits."""
 
-from integer_layers import exact_case
+import numpy as np
+from harness import run_onnxc
+from integer_layers import exact_case, side_by_side
 from machines.sweeps import AARCH64_GCC, AVX2, DOT_PRODUCT
 from outside_tools import core_fault, host_fault
 
@@ -19,6 +21,14 @@ SIMD_BUILDS = [
     ("x86-avx2+vnni", f"clang-19 {AVX2} -mavxvnni", "env"),
     ("x86-avx512+novnni", "gcc -march=skylake-avx512", "env"),
 ]
+
+
+def assert_exact(layer, options, shapes=None):
+    """Under libtcc."""
+    model, feeds, (want,) = side_by_side([layer], shapes)
+    (got,) = run_onnxc(model, feeds, options)
+    message = f"{layer.name}: {layer.summary}, with {options}"
+    np.testing.assert_array_equal(got, want, message, strict=True)
 
 
 def fault_on_host(layers, *build):

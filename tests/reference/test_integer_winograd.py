@@ -4,8 +4,8 @@ import unittest
 from itertools import count, islice
 
 import numpy as np
-from harness import ROUNDS, assert_close, generate, run_onnxc, run_ort
-from integer_builds import fault_on_core, fault_on_host
+from harness import ROUNDS, assert_close, generate, run_ort
+from integer_builds import assert_exact, fault_on_core, fault_on_host
 from integer_layers import Layer, add_conv, convolve, round_to_even, side_by_side
 
 TARGETS = ["cortex-m0", "cortex-m4", "rv32imc"]
@@ -64,11 +64,6 @@ def extreme_layer(depth):
 
 
 class IntegerWinograd(unittest.TestCase):
-    def assert_exact(self, layer, options, shapes=None):
-        model, feeds, (expected,) = side_by_side([layer], shapes)
-        (got,) = run_onnxc(model, feeds, options)
-        np.testing.assert_array_equal(got, expected, f"{layer.summary}, {options}", strict=True)
-
     def test_expected_values_are_within_a_step_of_onnx_runtime(self):
         model, feeds, expected = side_by_side([*map(random_layer, range(8)), extreme_layer(128)])
         for got, want in zip(run_ort(model, feeds), expected, strict=True):
@@ -77,13 +72,13 @@ class IntegerWinograd(unittest.TestCase):
     def test_twins_with_outputs_that_overwrite_inputs(self):
         for target, first in zip(TARGETS, count(0, 1000), strict=False):
             for layer in layers_for(target, 10 * ROUNDS, first):
-                self.assert_exact(layer, ["--target", target, "--io-in-arena"])
+                assert_exact(layer, ["--target", target, "--io-in-arena"])
 
     def test_batch_left_to_run_time(self):
         for layer in layers_for("cortex-m4", 4):
             ((name, x),) = layer.feeds.items()
             options = ["--target", "cortex-m4", "--io-in-arena", "--dim", "open=1..3"]
-            self.assert_exact(layer, options, {name: ["open", *x.shape[1:]]})
+            assert_exact(layer, options, {name: ["open", *x.shape[1:]]})
 
     def test_largest_sums(self):
         deepest, too_deep = extreme_layer(128), extreme_layer(132)

@@ -7,8 +7,8 @@ import unittest
 from itertools import count
 
 import numpy as np
-from harness import ROUNDS, generate, run_onnxc
-from integer_builds import GOALS, SIMD_BUILDS, SIMD_TARGETS, fault_on_host
+from harness import ROUNDS, generate
+from integer_builds import GOALS, SIMD_BUILDS, SIMD_TARGETS, assert_exact, fault_on_host
 from integer_layers import (
     Layer,
     add_conv,
@@ -73,12 +73,6 @@ def any_layer(seed):
 
 
 class SimdIntegerKernels(unittest.TestCase):
-    def assert_exact(self, layer, options, shapes=None):
-        model, feeds, (want,) = side_by_side([layer], shapes)
-        (got,) = run_onnxc(model, feeds, options)
-        message = f"{layer.name}: {layer.summary}, with {options}"
-        np.testing.assert_array_equal(got, want, message, strict=True)
-
     def test_twins_while_overwriting_their_inputs(self):
         for seed in range(270 * ROUNDS):
             options = [
@@ -87,7 +81,7 @@ class SimdIntegerKernels(unittest.TestCase):
                 "--optimize",
                 GOALS[seed // 3 % 3],
             ]
-            self.assert_exact(any_layer(seed), [*options, "--io-in-arena"])
+            assert_exact(any_layer(seed), [*options, "--io-in-arena"])
 
     def test_sizes_left_to_run_time(self):
         for seed in range(150 * ROUNDS):
@@ -105,7 +99,7 @@ class SimdIntegerKernels(unittest.TestCase):
                 "--dim",
                 bounds,
             ]
-            self.assert_exact(layer, options, shapes)
+            assert_exact(layer, options, shapes)
 
     def test_threads(self):
         window = {"kernel_shape": [3, 3], "strides": [1, 1], "dilations": [1, 1], "pads": [1] * 4}

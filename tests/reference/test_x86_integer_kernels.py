@@ -8,8 +8,8 @@ import unittest
 from itertools import cycle, islice
 
 import numpy as np
-from harness import ROUNDS, generate, run_onnxc
-from integer_builds import SIMD_BUILDS, fault_on_host
+from harness import ROUNDS, generate
+from integer_builds import SIMD_BUILDS, assert_exact, fault_on_host
 from integer_layers import Layer, add_conv, convolve, round_to_even, side_by_side
 
 TARGETS = ["x86-avx2", "x86-avx512+novnni"]
@@ -75,19 +75,12 @@ def extreme_layer(depth, dtype=np.int8, zero=0):
     return layer_of(x, weights, zero)
 
 
-class Exact(unittest.TestCase):
-    def assert_exact(self, layer, options, shapes=None):
-        model, feeds, (want,) = side_by_side([layer], shapes)
-        (got,) = run_onnxc(model, feeds, options)
-        np.testing.assert_array_equal(got, want, f"{layer.summary}, {options}", strict=True)
-
-
-class Winograd(Exact):
+class Winograd(unittest.TestCase):
     def test_twins(self):
         for target in TARGETS:
             for wanted in "F2", "F4":
                 for layer in layers_by(wanted, 4 * ROUNDS, target):
-                    self.assert_exact(layer, ["--target", target, "--io-in-arena"])
+                    assert_exact(layer, ["--target", target, "--io-in-arena"])
 
     def test_intrinsics(self):
         layers = layers_by("F2", 2) + layers_by("F4", 3)
@@ -101,7 +94,7 @@ class Winograd(Exact):
             ((name, x),) = layer.feeds.items()
             shapes = {name: [*x.shape[:axis], "open", *x.shape[axis + 1 :]]}
             bounds = f"open={min(x.shape[axis], 3)}..{x.shape[axis] + 9}"
-            self.assert_exact(layer, ["--target", "x86-avx2", "--dim", bounds], shapes)
+            assert_exact(layer, ["--target", "x86-avx2", "--dim", bounds], shapes)
 
     def test_threads(self):
         layer = extreme_layer(32)
@@ -122,7 +115,7 @@ class Winograd(Exact):
             self.assertEqual(method(extreme_layer(32), goal=goal), "plain")
 
 
-class MatchedPairs(Exact):
+class MatchedPairs(unittest.TestCase):
     def layer(self, weights):
         x = np.full((1, weights.shape[1], 19, 20), 255, np.uint8)
         x[:, :, 2:] = np.random.default_rng(0).integers(0, 256, x[:, :, 2:].shape)
@@ -141,14 +134,14 @@ class MatchedPairs(Exact):
             layer = self.layer(weights)
             for target in TARGETS:
                 self.assertEqual(method(layer, target), "matched")
-                self.assert_exact(layer, ["--target", target])
+                assert_exact(layer, ["--target", target])
             self.assertEqual(fault_on_host([layer], *BUILDS[0]), "")
 
     def test_weights_that_never_pair_take_wider_inputs(self):
         self.assertEqual(method(self.layer(np.full((32, 64), 127))), "plain")
 
 
-class PairedDepthwise(Exact):
+class PairedDepthwise(unittest.TestCase):
     def test_every_small_window(self):
         layers = []
         for seed, (rows, columns) in enumerate(np.ndindex(5, 7)):
